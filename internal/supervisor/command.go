@@ -1,0 +1,111 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+
+	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+)
+
+// commandError is a failure to launch that another node would not cure.
+type commandError struct {
+	exitCode int
+	program  string
+	reason   string
+}
+
+func (e *commandError) Error() string {
+	return fmt.Sprintf("cannot run %.200q: %s", e.program, e.reason)
+}
+
+// execute starts argv. An error is a commandError unless it is the node's fault.
+func execute(argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+	if len(argv) == 0 || argv[0] == "" {
+		return 0, &commandError{exitNotFound, "", "the command is empty"}
+	}
+	path, err := findProgram(argv[0], attr.Env)
+	if err != nil {
+		return 0, err
+	}
+	if pid, err = syscall.ForkExec(path, argv, attr); err != nil {
+		return 0, explain(path, err)
+	}
+	return pid, nil
+}
+
+// findProgram searches as a shell would. exec.LookPath knows only our own PATH.
+func findProgram(name string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	searchPath := defaultPath
+	for _, variable := range env {
+		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
+			searchPath = value
+		}
+	}
+	failure := &commandError{exitNotFound, name, "not found in the container's PATH"}
+	for _, dir := range filepath.SplitList(searchPath) {
+		if !filepath.IsAbs(dir) {
+			continue // the working directory is empty
+		}
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			continue
+		}
+		if unix.Access(path, unix.X_OK) == nil {
+			return path, nil
+		}
+		failure = &commandError{exitCannotRun, path, "it is not executable"}
+	}
+	return "", failure
+}
+
+func explain(path string, err error) error {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	switch errno {
+	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.EIO:
+		return fmt.Errorf("fork: %w", err)
+	case syscall.ENOENT, syscall.ENOTDIR:
+		if !filepath.IsAbs(path) {
+			return &commandError{exitNotFound, path,
+				"not found; a container starts in its own empty directory, so give an absolute path"}
+		}
+		if _, err := os.Stat(path); err == nil {
+			return &commandError{exitCannotRun, path, "its interpreter was not found; check its #! line"}
+		}
+		return &commandError{exitNotFound, path, "not found on this node"}
+	case syscall.ENOEXEC:
+		return &commandError{exitCannotRun, path, "not a program for this machine; a script needs a #! line"}
+	case syscall.EINVAL:
+		return &commandError{exitCannotRun, path, "invalid argument; arguments and variables cannot hold a NUL byte"}
+	}
+	return &commandError{exitCannotRun, path, err.Error()}
+}
+
+// lastValues drops overridden variables, since programs disagree on which counts.
+func lastValues(env []string) []string {
+	kept := make([]string, 0, len(env))
+	seen := make(map[string]bool, len(env))
+	for _, variable := range slices.Backward(env) {
+		if name, _, _ := strings.Cut(variable, "="); !seen[name] {
+			kept, seen[name] = append(kept, variable), true
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}

@@ -1,0 +1,37 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const (
+	lockName    = "lock"
+	socketName  = "socket"
+	journalName = "journal"
+	logName     = "supervisor.log"
+	workName    = "work"
+	trashName   = "trash"
+	outputName  = "output"
+
+	privateDir  = 0o700
+	privateFile = 0o600
+)
+
+// OutputPaths returns the files that capture a container's output. They exist
+// from its launch on, and stay after it is forgotten.
+func OutputPaths(dir string, id uint64) (stdout, stderr string) {
+	base := filepath.Join(dir, outputName, fmt.Sprintf("%d/%03d/%d", id/1e6, id/1e3%1e3, id))
+	return base + ".stdout", base + ".stderr"
+}
+
+// makeLayout creates dir and what belongs in it, private to the owner.
+func makeLayout(dir string) error {
+	for _, name := range []string{workName, trashName} {
+		if err := os.MkdirAll(filepath.Join(dir, name), privateDir); err != nil {
+			return err
+		}
+	}
+	return os.Chmod(dir, privateDir)
+}

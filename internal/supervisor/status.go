@@ -1,0 +1,55 @@
+package supervisor
+
+import "fmt"
+
+// Launch describes a container to start.
+type Launch struct {
+	ID uint64
+	// Argv[0] is looked up in Env's PATH unless it contains a slash.
+	Argv []string
+	// Env is the whole environment. The last value of a repeated name wins.
+	Env []string
+}
+
+// Outcome says whether a container has ended, and how.
+type Outcome uint8
+
+// The journal and the socket carry these numbers, so only append to them.
+const (
+	// Running means that some process of the container is still there.
+	Running Outcome = iota
+	// Exited means that the main process ended, with its own exit code or with
+	// 128 plus the signal that killed it.
+	Exited
+	// LaunchFailed means that the command cannot run: the exit code is 127 if
+	// it was not found and 126 otherwise.
+	LaunchFailed
+	// Interrupted means that there is no result, through no fault of the command.
+	Interrupted
+)
+
+func (o Outcome) String() string {
+	switch o {
+	case Running:
+		return "running"
+	case Exited:
+		return "exited"
+	case LaunchFailed:
+		return "launch failed"
+	case Interrupted:
+		return "interrupted"
+	}
+	return fmt.Sprintf("outcome %d", uint8(o))
+}
+
+// Status is what the supervisor knows about a container.
+type Status struct {
+	ID       uint64
+	Outcome  Outcome
+	ExitCode int
+	Detail   string
+}
+
+func interrupted(id uint64, reason string) Status {
+	return Status{ID: id, Outcome: Interrupted, Detail: reason}
+}
