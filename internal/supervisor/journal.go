@@ -109,6 +109,15 @@ func (j *journal) all() []Status {
 	return slices.SortedFunc(maps.Values(j.statuses), func(a, b Status) int { return cmp.Compare(a.ID, b.ID) })
 }
 
+// entries returns the shortest journal that means the same.
+func (j *journal) entries() []entry {
+	var entries []entry
+	for _, s := range j.all() {
+		entries = append(entries, entryOf(s))
+	}
+	return entries
+}
+
 func (j *journal) put(s Status) {
 	j.statuses[s.ID] = s
 	j.unsaved = append(j.unsaved, entryOf(s))
@@ -158,12 +167,8 @@ func (j *journal) rewrite() (err error) {
 	}
 	defer func() { err = j.closeOnError(err) }()
 
-	var entries []entry
-	for _, s := range j.all() {
-		entries = append(entries, entryOf(s))
-	}
 	j.lines = 0
-	if err := j.append(entries); err != nil {
+	if err := j.append(j.entries()); err != nil {
 		return err
 	}
 	if err := j.file.Sync(); err != nil {
