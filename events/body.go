@@ -1,0 +1,126 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Body is a command, a query or a notice.
+type Body interface {
+	// Check refuses what is wrong whatever the state of the cluster.
+	Check() error
+}
+
+// Class says how the leader handles a body.
+type Class uint8
+
+// The classes.
+const (
+	Query      Class = iota // answered without a log entry
+	Once                    // committed once, by session and sequence number
+	Repeatable              // committed, and harmless to commit again
+	Decision                // made by the leader, never accepted from the wire
+)
+
+type kind struct {
+	name  string
+	body  Body
+	class Class
+	roles []Role
+}
+
+var (
+	admins   = []Role{RoleAdmin}
+	people   = []Role{RoleAdmin, RoleUser}
+	programs = []Role{RoleAdmin, RoleUser, RoleMaster}
+	nodes    = []Role{RoleNode}
+	leaders  = []Role{RoleController}
+)
+
+// kinds lists every body with its name in the format and who may send it.
+var kinds = []kind{
+	{"submit", &Submit{}, Once, people},
+	{"kill", &Kill{}, Once, people},
+	{"update", &Update{}, Once, programs},
+	{"finish", &Finish{}, Once, programs},
+	{"configure", &Configure{}, Once, admins},
+	{"register", &Register{}, Repeatable, nodes},
+	{"report", &Report{}, Repeatable, nodes},
+
+	{"place", &Place{}, Decision, leaders},
+	{"refused", &Refused{}, Decision, programs},
+	{"node-silent", &NodeSilent{}, Decision, leaders},
+	{"node-lost", &NodeLost{}, Decision, leaders},
+	{"master-lost", &MasterLost{}, Decision, leaders},
+
+	{"heartbeat", &Heartbeat{}, Query, nodes},
+	{"poll", &Poll{}, Query, programs},
+	{"watch", &Watch{}, Query, programs},
+	{"apps", &ListApps{}, Query, people},
+	{"containers", &ListContainers{}, Query, programs},
+	{"nodes", &ListNodes{}, Query, programs},
+	{"status", &GetStatus{}, Query, people},
+	{"output", &ReadOutput{}, Query, programs},
+}
+
+var kindByType, kindByName = func() (map[reflect.Type]*kind, map[string]*kind) {
+	byType, byName := map[reflect.Type]*kind{}, map[string]*kind{}
+	for i, k := range kinds {
+		byType[reflect.TypeOf(k.body)], byName[k.name] = &kinds[i], &kinds[i]
+	}
+	return byType, byName
+}()
+
+// ClassOf says how the leader handles a body.
+func ClassOf(body Body) Class { return kindByType[reflect.TypeOf(body)].class }
+
+// Admit refuses a body that is ill-formed, or that the sender's role may not send.
+func Admit(sender Identity, body Body) error {
+	k := kindByType[reflect.TypeOf(body)]
+	if k == nil {
+		return Refuse(Malformed, "the message has no body")
+	}
+	if !slices.Contains(k.roles, sender.Role) {
+		return Refuse(Forbidden, "%s may not send %q", sender, k.name)
+	}
+	return body.Check()
+}
+
+// Tagged carries a body with the name of its kind.
+type Tagged struct{ Body Body }
+
+// EncodeMsgpack writes [kind, body].
+func (t Tagged) EncodeMsgpack(e *msgpack.Encoder) error {
+	k := kindByType[reflect.TypeOf(t.Body)]
+	if k == nil {
+		return fmt.Errorf("%T is not a listed kind", t.Body)
+	}
+	return errors.Join(e.EncodeArrayLen(2), e.EncodeString(k.name), e.Encode(t.Body))
+}
+
+// DecodeMsgpack reads [kind, body].
+func (t *Tagged) DecodeMsgpack(d *msgpack.Decoder) error {
+	if n, err := d.DecodeArrayLen(); err != nil || n != 2 {
+		return errors.New("a body is a list of its kind and its fields")
+	}
+	name, err := d.DecodeString()
+	if err != nil {
+		return err
+	}
+	k := kindByName[name]
+	if k == nil {
+		return fmt.Errorf("unknown kind %.64q", name)
+	}
+	t.Body = reflect.New(reflect.TypeOf(k.body).Elem()).Interface().(Body)
+	return d.Decode(t.Body)
+}
+
+// unchecked is embedded in bodies for which any value is well formed.
+type unchecked struct{}
+
+// Check accepts every value.
+func (unchecked) Check() error { return nil }

@@ -1,0 +1,78 @@
+package events
+
+// Ticket makes a command take effect once. A session sends one command at a
+// time, and repeats it under the same ticket until it has an answer.
+type Ticket struct {
+	Session  uint64
+	Sequence uint64
+}
+
+// Call is a message to the controllers.
+type Call struct {
+	Ticket Ticket
+	Seen   uint64 // the latest entry the caller has heard of; answers are never older
+	What   Tagged
+}
+
+// DecodeCall reads and checks a message from outside.
+func DecodeCall(sender Identity, data []byte) (Call, error) {
+	var call Call
+	if err := decode(data, MaxCallBytes, true, &call); err != nil {
+		return Call{}, err
+	}
+	if err := Admit(sender, call.What.Body); err != nil {
+		return Call{}, err
+	}
+	switch class := ClassOf(call.What.Body); {
+	case class == Decision:
+		return Call{}, Refuse(Forbidden, "only the leader makes that decision")
+	case class != Once:
+		call.Ticket = Ticket{}
+	case call.Ticket.Session == 0 || call.Ticket.Sequence == 0:
+		return Call{}, Refuse(Malformed, "a command needs a session and a sequence number")
+	}
+	return call, nil
+}
+
+// Incoming is a call that DecodeCall has accepted.
+type Incoming struct {
+	Call
+	From    Identity
+	ReplyTo string // empty if no answer is wanted
+	Size    int
+}
+
+// Reply answers a call with a result or a refusal.
+type Reply struct {
+	Index   uint64 // the entry that the answer reflects
+	Refusal *Refusal
+	Result  []byte
+}
+
+// EncodeReply writes the answer to a call: err if there is one, or else result.
+func EncodeReply(index uint64, result any, err error) []byte {
+	if err != nil {
+		return Encode(&Reply{Index: index, Refusal: AsRefusal(err)})
+	}
+	return Encode(&Reply{Index: index, Result: Encode(result)})
+}
+
+// DecodeResult reads a message from a controller or an agent. Fields added by
+// a later release are skipped.
+func DecodeResult(data []byte, result any) error { return decode(data, MaxReplyBytes, false, result) }
+
+// Into returns the refusal, or decodes the result unless result is nil.
+func (r *Reply) Into(result any) error {
+	if r.Refusal != nil {
+		return r.Refusal
+	}
+	if result == nil {
+		return nil
+	}
+	return DecodeResult(r.Result, result)
+}
+
+// Receipt is the result of a command.
+type Receipt struct {
+	App AppID
+}

@@ -1,0 +1,36 @@
+package events
+
+// Place grants one container of a request on each listed node. The nodes are in
+// order, and may repeat. The containers take the next ids.
+type Place struct {
+	unchecked
+	Request RequestID
+	Nodes   []NodeID
+}
+
+// Refused stands in the log for a command that the state refused, so that a
+// late copy of the command cannot be accepted.
+type Refused struct {
+	unchecked
+	Refusal Refusal
+}
+
+// NodeSilent says that a node has missed some heartbeats, or has been heard
+// again. A silent node keeps its work and is given no more.
+type NodeSilent struct {
+	unchecked
+	Node   NodeID
+	Silent bool
+}
+
+// NodeLost gives up on a node and its containers.
+type NodeLost struct {
+	unchecked
+	Node NodeID
+}
+
+// MasterLost gives up on an unmanaged master that has stopped calling.
+type MasterLost struct {
+	unchecked
+	App AppID
+}

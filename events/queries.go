@@ -1,0 +1,145 @@
+package events
+
+import (
+	"time"
+
+	"github.com/weft/weft/resources"
+)
+
+// MaxHold is the longest that a query waits for news before it is answered.
+const MaxHold = 2 * time.Second
+
+// Page is part of a listing. Asking again with After set to Next gives the
+// next part; Next is zero on the last.
+type Page[T any] struct {
+	Items []T
+	Next  uint64
+}
+
+// Watch returns an AppInfo: at once if the application is done, when it
+// changes after entry Since if that is set, and otherwise after Hold.
+type Watch struct {
+	unchecked
+	App   AppID // zero stands for the caller's latest
+	Since uint64
+	Hold  time.Duration
+}
+
+// ListApps returns a Page of AppInfo.
+type ListApps struct {
+	unchecked
+	All   bool // finished ones too
+	After uint64
+}
+
+// AppInfo describes an application.
+type AppInfo struct {
+	ID        AppID    `json:"id"`
+	Name      string   `json:"name"`
+	User      string   `json:"user"`
+	Queue     string   `json:"queue"`
+	Kind      AppKind  `json:"master,omitempty"`
+	State     AppState `json:"state"`
+	Attempt   int      `json:"attempt"`
+	Tasks     Tasks    `json:"tasks"`
+	ExitCode  int      `json:"exit_code"` // of the first task that failed for good
+	Message   string   `json:"message"`
+	Submitted WallTime `json:"submitted"`
+	Started   WallTime `json:"started,omitempty"`
+	Finished  WallTime `json:"finished,omitempty"`
+	Changed   uint64   `json:"-"` // the entry that last changed it
+}
+
+// Tasks counts the work of an application.
+type Tasks struct {
+	Total     int `json:"total"`
+	Waiting   int `json:"waiting"`
+	Live      int `json:"live"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+}
+
+// Done reports whether the application has ended and holds nothing.
+func (a *AppInfo) Done() bool { return a.State.Final() && a.Tasks.Live == 0 }
+
+// ListContainers returns a Page of ContainerInfo.
+type ListContainers struct {
+	unchecked
+	App   AppID // zero stands for every application
+	All   bool  // ended ones too
+	After uint64
+}
+
+// ContainerInfo describes a container.
+type ContainerInfo struct {
+	ID        ContainerID     `json:"id"`
+	App       AppID           `json:"app"`
+	Stage     string          `json:"stage,omitempty"`
+	Index     int             `json:"index"`
+	Node      string          `json:"node"`
+	State     Phase           `json:"state"`
+	Resources resources.Named `json:"resources"`
+	ExitCode  *int            `json:"exit_code"`
+	Cause     Cause           `json:"cause"`
+	Granted   WallTime        `json:"granted"`
+	Ended     WallTime        `json:"ended,omitempty"`
+}
+
+// ListNodes returns a Page of NodeInfo.
+type ListNodes struct {
+	unchecked
+	After uint64
+}
+
+// NodeInfo describes a node.
+type NodeInfo struct {
+	Name       string          `json:"name"`
+	State      NodeState       `json:"state"`
+	Silent     bool            `json:"silent"`
+	Rack       string          `json:"rack"`
+	Label      string          `json:"label"`
+	Capacity   resources.Named `json:"capacity"`
+	Used       resources.Named `json:"used"`
+	Containers int             `json:"containers"`
+	Registered WallTime        `json:"registered"`
+}
+
+// GetStatus returns the ControllerInfo of the controller it is sent to. It
+// needs no leader.
+type GetStatus struct {
+	unchecked
+	Hash bool // include the hash, which reads the whole state
+}
+
+// ControllerInfo describes a controller, in its own words.
+type ControllerInfo struct {
+	Name         string   `json:"name"`
+	Role         string   `json:"role"` // leader, follower, candidate or unreachable
+	AppliedIndex uint64   `json:"applied_index"`
+	StateHash    string   `json:"state_hash"`
+	Members      []string `json:"-"`
+}
+
+// ReadOutput returns a container's Output from the given offsets, waiting up
+// to Hold for some to appear.
+type ReadOutput struct {
+	Container      ContainerID
+	Stdout, Stderr int64
+	Hold           time.Duration
+	Ended          bool // set by the leader when it asks the node
+}
+
+// Check implements Body.
+func (r *ReadOutput) Check() error {
+	if r.Stdout < 0 || r.Stderr < 0 {
+		return Refuse(Invalid, "an offset cannot be negative")
+	}
+	return nil
+}
+
+// Output is part of what a container wrote.
+type Output struct {
+	Stdout, Stderr []byte
+	More           bool // more has been written already
+	Complete       bool // nothing more will ever be
+}

@@ -1,0 +1,120 @@
+package scheduler
+
+import (
+	"math/bits"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+)
+
+// index finds the first node with room for a size.
+//
+// Its rows are sets of nodes known to have less than some amount of a type
+// free. A search skips them 64 at a time, checks the others exactly, and
+// corrects the rows when a check fails. So taking from a node costs no upkeep,
+// and a type that never runs short has no rows at all.
+type index struct {
+	rooms []room // by node id
+	open  bitmap // nodes that take another container
+	rows  [resources.MaxTypes][]*row
+}
+
+type room struct {
+	free   resources.Vector
+	slots  int    // containers that it may still take
+	marked uint32 // the types whose rows may hold this node
+}
+
+type row struct {
+	below int64
+	nodes bitmap
+}
+
+// update replaces what is known of a node, and reports whether it gained room.
+func (x *index) update(id events.NodeID, free *resources.Vector, slots int) (gained bool) {
+	for int(id) >= len(x.rooms) {
+		x.rooms = append(x.rooms, room{})
+	}
+	r := &x.rooms[id]
+	gained = slots > 0 && (r.slots == 0 || !free.Fits(&r.free))
+	r.free, r.slots = *free, slots
+	x.open.set(id, slots > 0)
+	for marked := r.marked; gained && marked != 0; marked &= marked - 1 {
+		x.mark(id, bits.TrailingZeros32(marked))
+	}
+	return gained
+}
+
+// mark makes one type's rows exact for a node.
+func (x *index) mark(id events.NodeID, slot int) {
+	r := &x.rooms[id]
+	r.marked &^= 1 << slot
+	for _, row := range x.rows[slot] {
+		short := r.free[slot] < row.below
+		row.nodes.set(id, short)
+		if short {
+			r.marked |= 1 << slot
+		}
+	}
+}
+
+// row returns the row that rules out most nodes for an amount. Amounts are
+// rounded down to their first four bits, which bounds the number of rows.
+func (x *index) row(slot int, amount int64) *row {
+	dropped := max(bits.Len64(uint64(amount))-4, 0)
+	below := amount >> dropped << dropped
+	for _, row := range x.rows[slot] {
+		if row.below == below {
+			return row
+		}
+	}
+	added := &row{below: below}
+	x.rows[slot] = append(x.rows[slot], added)
+	return added
+}
+
+// search is a size with the rows that have proved useful for it.
+type search struct {
+	size  resources.Vector
+	rows  []*row
+	types uint32 // the types of those rows
+}
+
+// find returns the first node from the given one that has room, or zero.
+func (x *index) find(s *search, from events.NodeID) events.NodeID {
+	skip := uint64(1)<<(from%64) - 1
+	for w := int(from / 64); w < len(x.open); w, skip = w+1, 0 {
+		candidates := x.open[w] &^ skip
+		for _, row := range s.rows {
+			candidates &^= row.nodes.word(w)
+		}
+		for candidates != 0 {
+			id := events.NodeID(w*64 + bits.TrailingZeros64(candidates))
+			slot := s.size.Lacking(&x.rooms[id].free)
+			if slot < 0 {
+				return id
+			}
+			candidates &= candidates - 1
+			if s.types&(1<<slot) == 0 {
+				row := x.row(slot, s.size[slot])
+				s.rows, s.types = append(s.rows, row), s.types|1<<slot
+				candidates &^= row.nodes.word(w)
+			}
+			x.mark(id, slot)
+		}
+	}
+	return 0
+}
+
+// take takes up to limit containers of a size from a node, and says how many.
+func (x *index) take(id events.NodeID, size *resources.Vector, limit int) int {
+	r := &x.rooms[id]
+	count := size.Times(&r.free, min(limit, r.slots))
+	total := *size
+	total.Scale(int64(count)) // bounded by what is free
+	r.free.Sub(&total)
+	if r.slots -= count; r.slots == 0 {
+		x.open.set(id, false)
+	}
+	return count
+}

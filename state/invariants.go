@@ -1,0 +1,125 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+)
+
+// Check recounts every total from the containers, and reports what disagrees.
+func (s *State) Check() error {
+	a := audit{State: s}
+	a.nodes()
+	a.requests()
+	a.containers()
+	return errors.Join(a.faults...)
+}
+
+type audit struct {
+	*State
+	faults             []error
+	onNodes, inRequest int
+}
+
+func (a *audit) expect(holds bool, format string, args ...any) {
+	if !holds {
+		a.faults = append(a.faults, fmt.Errorf(format, args...))
+	}
+}
+
+// walk visits a list, checking its links and its length.
+func (a *audit) walk(list List, link Link, visit func(events.ContainerID, *Container)) {
+	var previous events.ContainerID
+	length := 0
+	for id, c := range a.Walk(list, link) {
+		a.expect(c.Prev[link] == previous, "container %d has a broken link", id)
+		visit(id, c)
+		previous = id
+		length++
+	}
+	a.expect(list.Tail == previous && list.Len == length, "list %v has %d containers, ending with %d", list, length, previous)
+}
+
+func (a *audit) nodes() {
+	var recount Table[PartitionID, Partition]
+	for id, node := range a.Nodes(0) {
+		var used resources.Vector
+		load := a.Load(id)
+		a.walk(load.Live, ByNode, func(cid events.ContainerID, c *Container) {
+			a.expect(c.Node == id && c.Phase != events.Ended, "container %d is not live on %s", cid, node.Name)
+			used.Add(&a.Requests.Get(c.Request).Shape.Size)
+			a.onNodes++
+		})
+		a.expect(used == a.Used(id), "%s counts %v as used; its containers hold %v", node.Name, a.Used(id), used)
+		a.expect(node.State != events.NodeIsLost || load.Live.Len == 0, "lost node %s has containers", node.Name)
+		a.expect(a.NodeNamed(node.Name) == id, "%s is not found by name", node.Name)
+		a.expect(a.partitions.Get(node.Partition) != nil, "%s is in no partition", node.Name)
+		recount.Edit(node.Partition).add(&node, &used)
+	}
+	for id, p := range a.Partitions() {
+		want := recount.Edit(id)
+		a.expect(p.Capacity == want.Capacity && p.Used == want.Used && p.ActiveNodes == want.ActiveNodes,
+			"label %q counts %+v; its nodes give %+v", p.Label, p, *want)
+	}
+}
+
+func (a *audit) requests() {
+	listed, notices := 0, 0
+	for appID, app := range a.Apps.All() {
+		waiting, live, asks := 0, 0, 0
+		for _, id := range a.RequestsOf(appID) {
+			request := a.Requests.Get(id)
+			a.request(id, request, app)
+			waiting += request.Want
+			live += request.Live.Len
+			if !request.IsStage() {
+				asks++
+			}
+			listed++
+		}
+		a.expect(app.Tasks.Waiting == waiting && app.Tasks.Live == live && app.Asks == asks,
+			"application %d counts %+v; its requests want %d and hold %d", appID, app.Tasks, waiting, live)
+		a.expect(!app.State.Final() || waiting == 0, "finished application %d still waits", appID)
+		notices += int(app.LastNotice - app.Acked)
+	}
+	a.expect(listed == a.Requests.Len(), "%d of %d requests belong to an application", listed, a.Requests.Len())
+	a.expect(notices == a.Notices.Len(), "outboxes count %d of %d notices", notices, a.Notices.Len())
+}
+
+func (a *audit) request(id events.RequestID, request *Request, app *App) {
+	indexes := map[int32]bool{}
+	a.walk(request.Live, ByRequest, func(cid events.ContainerID, c *Container) {
+		a.expect(c.Request == id && c.Phase != events.Ended, "container %d is not live in request %d", cid, id)
+		a.expect(!indexes[c.Index], "index %d of request %d is live twice", c.Index, id)
+		indexes[c.Index] = true
+		a.inRequest++
+	})
+	a.walk(request.Ended, ByRequest, func(cid events.ContainerID, c *Container) {
+		a.expect(c.Request == id && c.Phase == events.Ended, "container %d has not ended in request %d", cid, id)
+		a.inRequest++
+	})
+	a.expect(request.Want >= 0, "request %d wants %d", id, request.Want)
+	if stage := a.Stage(id); stage != nil && !app.State.Final() {
+		tasks := request.Want + request.Live.Len + request.Succeeded + request.Failed
+		a.expect(tasks == stage.Count, "request %d accounts for %d of %d tasks", id, tasks, stage.Count)
+	}
+}
+
+func (a *audit) containers() {
+	a.walk(a.Ended, ByNode, func(id events.ContainerID, c *Container) {
+		a.expect(c.Phase == events.Ended && c.Cause != events.NoCause, "container %d has no ending", id)
+	})
+	total := a.Containers.Len()
+	a.expect(a.onNodes+a.Ended.Len == total && a.inRequest == total,
+		"of %d containers, %d are on nodes, %d ended and %d in requests", total, a.onNodes, a.Ended.Len, a.inRequest)
+	for id := range a.Commands.All() {
+		c := a.Containers.Get(id)
+		a.expect(c != nil && c.Phase != events.Ended, "the command of container %d has outlived it", id)
+	}
+	for rerun := range a.Reruns.All() {
+		request := a.Requests.Get(rerun.Request)
+		a.expect(request != nil && !a.Apps.Get(request.App).State.Final(), "a rerun has outlived request %d", rerun.Request)
+	}
+}

@@ -1,0 +1,98 @@
+package state
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+)
+
+// Shape is what every container of a request needs.
+type Shape struct {
+	Size     resources.Vector
+	Priority int
+}
+
+// StageAsk is the Ask of a request that is a stage of a job.
+const StageAsk = -1
+
+// Request is a stage of a job, or an ask of a master.
+type Request struct {
+	App     events.AppID
+	Ask     int64
+	Attempt int // of the master that asked
+	Shape   *Shape
+	Want    int           // containers to place now
+	Since   time.Duration // when it began to wait
+
+	Live, Ended List
+
+	NextIndex         int // the first task that has never been placed
+	Succeeded, Failed int
+}
+
+// IsStage reports whether the cluster runs the request's tasks itself.
+func (r *Request) IsStage() bool { return r.Ask == StageAsk }
+
+// AppRequest lists an application's requests by ask, latest first.
+type AppRequest struct {
+	App     events.AppID
+	Ask     int64
+	Request events.RequestID
+}
+
+func (a AppRequest) compare(b AppRequest) int {
+	return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Ask, b.Ask), cmp.Compare(b.Request, a.Request))
+}
+
+// Rerun is a task that waits to run again.
+type Rerun struct {
+	Request  events.RequestID
+	Index    int
+	Failures int
+}
+
+func (a Rerun) compare(b Rerun) int {
+	return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.Index, b.Index))
+}
+
+// RequestsOf returns the ids of an application's requests.
+func (s *State) RequestsOf(app events.AppID) (ids []events.RequestID) {
+	for item := range s.AppRequests.From(AppRequest{app, StageAsk, s.LastRequest}) {
+		if item.App != app {
+			break
+		}
+		ids = append(ids, item.Request)
+	}
+	return ids
+}
+
+// LatestAsk returns the latest request made under a master's ask id, or zero.
+func (s *State) LatestAsk(app events.AppID, ask int64) events.RequestID {
+	if item, _ := s.AppRequests.First(AppRequest{app, ask, s.LastRequest}); item.App == app && item.Ask == ask {
+		return item.Request
+	}
+	return 0
+}
+
+// Stage returns the stage that a request runs, or nil for a master's ask.
+func (s *State) Stage(id events.RequestID) *events.Stage {
+	request := s.Requests.Get(id)
+	if !request.IsStage() {
+		return nil
+	}
+	app := s.Apps.Get(request.App)
+	return &app.Job.Stages[id-app.Stages]
+}
+
+// SetWant changes how many containers a request waits for.
+func (s *State) SetWant(id events.RequestID, want int) {
+	request := s.Requests.Edit(id)
+	if request.Want == 0 && want > 0 {
+		request.Since = s.Stamp.Now
+	}
+	s.EditApp(request.App).Tasks.Waiting += want - request.Want
+	request.Want = want
+	s.Mix(uint64(id), uint64(want))
+}
