@@ -1,0 +1,127 @@
+// Package client is the Go API of a Weft cluster: submit and watch jobs, read
+// their output, and write application masters.
+//
+// Every call finds the leader and tries again through a failover, and every
+// command takes effect at most once. A call gives up when its context ends, or
+// after the client's Timeout without an answer. Its error is then, as for any
+// refusal, an *events.Refusal that says why; test for a kind with
+// errors.Is(err, events.NotFound) and the like.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+	"github.com/weft/weft/transport"
+)
+
+// The types that most programs need, so that they import only this package.
+type (
+	AppID         = events.AppID         // AppID identifies an application.
+	ContainerID   = events.ContainerID   // ContainerID identifies a container.
+	Job           = events.Job           // Job describes an application.
+	Stage         = events.Stage         // Stage is a set of tasks that run the same command.
+	Request       = events.Request       // Request asks for containers of one size.
+	Command       = events.Command       // Command is what a container runs.
+	Amounts       = resources.Amounts    // Amounts is a size as people write it.
+	AppInfo       = events.AppInfo       // AppInfo describes an application.
+	ContainerInfo = events.ContainerInfo // ContainerInfo describes a container.
+	NodeInfo      = events.NodeInfo      // NodeInfo describes a node.
+)
+
+// DefaultTimeout is the Timeout of a new Client.
+const DefaultTimeout = 30 * time.Second
+
+// Client is a connection to a cluster. It is safe for concurrent use.
+type Client struct {
+	// Timeout bounds how long one call tries to reach a leader. Calls that
+	// wait for something, such as Wait and Master.Next, outlast any outage and
+	// end only with their context. Set it before the first call.
+	Timeout time.Duration
+
+	conn *transport.Conn
+}
+
+// Home returns the directory that holds the user's credential: $WEFT_HOME, or
+// "weft" in the user's configuration directory.
+func Home() (string, error) {
+	if home := os.Getenv("WEFT_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	config, err := os.UserConfigDir()
+	return filepath.Join(config, "weft"), err
+}
+
+// CredentialPath returns where a home keeps the credential of its current cluster.
+func CredentialPath(home string) string { return filepath.Join(home, "credential.json") }
+
+// Connect connects to the current cluster: that of the file named by
+// $WEFT_CREDENTIAL, which the cluster sets for a master that it starts, or
+// else that of Home.
+func Connect() (*Client, error) {
+	if path := os.Getenv("WEFT_CREDENTIAL"); path != "" {
+		return ConnectFile(path)
+	}
+	home, err := Home()
+	if err != nil {
+		return nil, err
+	}
+	c, err := ConnectFile(CredentialPath(home))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no cluster in %s; start one with \"weft dev up\", or set WEFT_HOME", home)
+	}
+	return c, err
+}
+
+// ConnectFile connects with the credential in a file.
+func ConnectFile(path string) (*Client, error) {
+	credential, err := transport.LoadCredential(path)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := transport.Dial(credential)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Timeout: DefaultTimeout, conn: conn}, nil
+}
+
+// Close ends the connection. Submitted work goes on.
+func (c *Client) Close() { c.conn.Close() }
+
+func (c *Client) call(ctx context.Context, body events.Body, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	return c.conn.Call(ctx, body, 0, result)
+}
+
+// await makes a query that the leader holds until there is news.
+func (c *Client) await(ctx context.Context, body events.Body, hold time.Duration, result any) error {
+	err := c.conn.Call(ctx, body, hold, result)
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// list gathers the pages of a listing. The query reads its cursor from after.
+func list[T any](ctx context.Context, c *Client, query events.Body, after *uint64) ([]T, error) {
+	items := []T{}
+	for {
+		var page events.Page[T]
+		if err := c.call(ctx, query, &page); err != nil {
+			return nil, err
+		}
+		if items = append(items, page.Items...); page.Next == 0 {
+			return items, nil
+		}
+		*after = page.Next
+	}
+}

@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/transport"
+)
+
+// Nodes lists every node that has ever registered.
+func (c *Client) Nodes(ctx context.Context) ([]NodeInfo, error) {
+	query := &events.ListNodes{}
+	return list[NodeInfo](ctx, c, query, &query.After)
+}
+
+// Configure replaces the cluster's configuration. Only admins may.
+func (c *Client) Configure(ctx context.Context, config events.Config) error {
+	return c.call(ctx, &events.Configure{Config: config}, nil)
+}
+
+// Status is what the controllers say of themselves.
+type Status struct {
+	Leader      string                  `json:"leader"` // empty if there is none
+	Controllers []events.ControllerInfo `json:"controllers"`
+}
+
+// statusPatience is how long a controller that is on the bus has to answer.
+const statusPatience = 2 * time.Second
+
+// Status asks each controller how it is. It works without a leader.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	var first events.ControllerInfo
+	if err := c.conn.CallDirect(ctx, transport.AnyController, &events.GetStatus{}, &first); err != nil {
+		return Status{}, err
+	}
+	ctx, cancel = context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	status := Status{Controllers: make([]events.ControllerInfo, len(first.Members))}
+	var asking sync.WaitGroup
+	for i, name := range first.Members {
+		asking.Go(func() {
+			if c.conn.CallDirect(ctx, name, &events.GetStatus{Hash: true}, &status.Controllers[i]) != nil {
+				status.Controllers[i] = events.ControllerInfo{Name: name, Role: "unreachable"}
+			}
+		})
+	}
+	asking.Wait()
+	for _, controller := range status.Controllers {
+		if controller.Role == "leader" {
+			status.Leader = controller.Name
+		}
+	}
+	return status, nil
+}

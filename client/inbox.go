@@ -1,0 +1,71 @@
+package client
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+)
+
+// News is what has happened to a master's containers. Read Grants first: a
+// container may be granted and end within one News.
+type News struct {
+	Grants      []Grant
+	Completions []Completion
+}
+
+// Grant is a container that a master may start or release.
+type Grant struct {
+	Container ContainerID
+	Ask       int64
+	Node      string
+	Resources resources.Named // shared between grants; do not change it
+}
+
+// maxUnacknowledged is how many notices may pile up in the cluster before a
+// master that only listens spends a commit on acknowledging them.
+const maxUnacknowledged = 4096
+
+// inbox merges the notices from polls and updates, which may overlap.
+type inbox struct {
+	mu          sync.Mutex
+	news        News
+	last, acked uint64
+}
+
+// add needs no check for gaps: every answer starts at or before the notice
+// after one that the inbox already had, or at the first that the cluster keeps.
+func (b *inbox) add(notices *events.Notices) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, run := range notices.Grants {
+		if run.Notice <= b.last {
+			continue
+		}
+		b.news.Grants = slices.Grow(b.news.Grants, len(run.Nodes))
+		for i, node := range run.Nodes {
+			b.news.Grants = append(b.news.Grants, Grant{run.First + ContainerID(i), run.Ask, notices.NodeNames[node], run.Resources})
+		}
+	}
+	for _, completion := range notices.Completions {
+		if completion.Notice > b.last {
+			b.news.Completions = append(b.news.Completions, completion)
+		}
+	}
+	b.last = max(b.last, notices.Last)
+}
+
+func (b *inbox) take() (news News, last uint64, overdue bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	news, b.news = b.news, News{}
+	return news, b.last, b.last-b.acked > maxUnacknowledged
+}
+
+func (b *inbox) acknowledge() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.acked = b.last
+	return b.acked
+}

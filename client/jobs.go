@@ -1,0 +1,80 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/weft/weft/events"
+)
+
+// Last stands for the caller's latest application in App, Wait, Watch and Kill.
+const Last AppID = 0
+
+// Submit returns once the job is durable. It runs on without the client.
+func (c *Client) Submit(ctx context.Context, job Job) (AppID, error) {
+	var receipt events.Receipt
+	err := c.call(ctx, &events.Submit{Job: job}, &receipt)
+	return receipt.App, err
+}
+
+// Kill ends an application, unless it has ended. Its containers get SIGTERM,
+// and SIGKILL ten seconds later; Wait returns once they are gone.
+func (c *Client) Kill(ctx context.Context, id AppID) error {
+	return c.call(ctx, &events.Kill{App: id}, nil)
+}
+
+// App describes an application.
+func (c *Client) App(ctx context.Context, id AppID) (AppInfo, error) {
+	var app AppInfo
+	err := c.call(ctx, &events.Watch{App: id}, &app)
+	return app, err
+}
+
+// Wait returns once an application has ended and its containers are gone. How
+// it ended is in the result, not in the error.
+func (c *Client) Wait(ctx context.Context, id AppID) (AppInfo, error) {
+	for app, err := range c.Watch(ctx, id, events.MaxHold) {
+		if err != nil || app.Done() {
+			return app, err
+		}
+	}
+	panic("Watch ends with an error or a finished application")
+}
+
+// Watch yields an application now, at each interval, and as soon as it is
+// done. With an interval of zero it yields every change instead.
+func (c *Client) Watch(ctx context.Context, id AppID, interval time.Duration) iter.Seq2[AppInfo, error] {
+	return func(yield func(AppInfo, error) bool) {
+		app, err := c.App(ctx, id)
+		for yield(app, err) && err == nil && !app.Done() {
+			watch := events.Watch{App: app.ID, Hold: min(interval, events.MaxHold)}
+			if interval == 0 {
+				watch.Since, watch.Hold = app.Changed, events.MaxHold
+			}
+			var next AppInfo
+			if err = c.await(ctx, &watch, watch.Hold, &next); err == nil {
+				app = next
+			}
+		}
+	}
+}
+
+// Apps lists the applications that have not ended, or all that are kept.
+func (c *Client) Apps(ctx context.Context, all bool) ([]AppInfo, error) {
+	query := &events.ListApps{All: all}
+	return list[AppInfo](ctx, c, query, &query.After)
+}
+
+// ContainerFilter selects containers. The zero value selects every live one.
+type ContainerFilter struct {
+	App   AppID       // only this application's
+	All   bool        // ended ones too
+	After ContainerID // only later ones
+}
+
+// Containers lists containers in order of id.
+func (c *Client) Containers(ctx context.Context, filter ContainerFilter) ([]ContainerInfo, error) {
+	query := &events.ListContainers{App: filter.App, All: filter.All, After: uint64(filter.After)}
+	return list[ContainerInfo](ctx, c, query, &query.After)
+}

@@ -1,0 +1,105 @@
+package transport
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/weft/weft/events"
+)
+
+// CredentialVersion is the format of a credential file.
+const CredentialVersion = 1
+
+// ControllerName is the name that only controllers' certificates carry. Peers
+// check it in place of a host name, so that addresses are free to change.
+const ControllerName = "controller.weft.invalid"
+
+// Credential is all that a party needs to reach a cluster and be believed.
+// The certificates and keys are in PEM.
+type Credential struct {
+	Version      int      `json:"version"`
+	Controllers  []string `json:"controllers"` // host:port
+	Authority    string   `json:"authority"`
+	Certificate  string   `json:"certificate"`
+	Key          string   `json:"key"`
+	AuthorityKey string   `json:"authority_key,omitempty"` // controllers only
+}
+
+// LoadCredential reads a credential file.
+func LoadCredential(path string) (*Credential, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	c, err := ParseCredential(data)
+	if err != nil {
+		return nil, fmt.Errorf("credential %s: %w", path, err)
+	}
+	return c, nil
+}
+
+// ParseCredential reads the contents of a credential file.
+func ParseCredential(data []byte) (*Credential, error) {
+	c := new(Credential)
+	if err := json.Unmarshal(data, c); err != nil {
+		return nil, err
+	}
+	if c.Version != CredentialVersion {
+		return nil, fmt.Errorf("it has format version %d; this release reads version %d", c.Version, CredentialVersion)
+	}
+	_, _, err := c.TLS()
+	return c, err
+}
+
+// Bytes returns the contents of a credential file.
+func (c *Credential) Bytes() []byte {
+	data, _ := json.MarshalIndent(c, "", "  ") // strings always marshal
+	return append(data, '\n')
+}
+
+// Save writes the credential to a file that only its owner can read.
+func (c *Credential) Save(path string) error { return renameio.WriteFile(path, c.Bytes(), 0o600) }
+
+// Cluster returns a fingerprint of the cluster's authority.
+func (c *Credential) Cluster() string {
+	sum := sha256.Sum256([]byte(c.Authority))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// TLS returns the holder's identity, and a configuration for either end of a
+// connection on which both ends prove that they belong to the cluster.
+func (c *Credential) TLS() (*tls.Config, events.Identity, error) {
+	pair, err := tls.X509KeyPair([]byte(c.Certificate), []byte(c.Key))
+	if err != nil {
+		return nil, events.Identity{}, err
+	}
+	authority := x509.NewCertPool()
+	if !authority.AppendCertsFromPEM([]byte(c.Authority)) {
+		return nil, events.Identity{}, errors.New("its authority is not a certificate")
+	}
+	self, err := IdentityOf(pair.Leaf)
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{pair},
+		RootCAs:      authority,
+		ServerName:   ControllerName,
+		ClientCAs:    authority,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+	}, self, err
+}
+
+// IdentityOf reads who a certificate was issued to.
+func IdentityOf(certificate *x509.Certificate) (events.Identity, error) {
+	id := events.Identity{Name: certificate.Subject.CommonName}
+	if roles := certificate.Subject.OrganizationalUnit; len(roles) == 1 {
+		id.Role = events.Role(roles[0])
+	}
+	return id, id.Check()
+}
