@@ -1,0 +1,129 @@
+// Package agent runs a node agent: it offers a machine's capacity, and has the
+// supervisor run what the cluster assigns.
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/supervisor"
+	"github.com/weft/weft/resources"
+	"github.com/weft/weft/transport"
+)
+
+const (
+	stopGrace   = 10 * time.Second // between SIGTERM and SIGKILL
+	callTimeout = 30 * time.Second // after which a call is made afresh
+)
+
+// Config describes an agent. Its node's name is the one in its credential.
+type Config struct {
+	Dir        string
+	Credential *transport.Credential
+	Rack       string
+	Resources  resources.Amounts // in place of what would be detected
+	Supervise  []string          // with a directory appended, runs supervisor.Serve on it
+}
+
+type agent struct {
+	config     Config
+	dir        *dataDir
+	conn       *transport.Conn
+	supervisor *supervisor.Client
+	reconciler *Reconciler
+	output     *output
+}
+
+// Run runs an agent until ctx ends. Its containers go on without it.
+func Run(ctx context.Context, config Config) (err error) {
+	a := &agent{config: config}
+	registration := events.Register{Rack: config.Rack}
+	if registration.Resources, err = capacity(config.Resources); err != nil {
+		return err
+	}
+	if a.conn, err = transport.Dial(config.Credential); err != nil {
+		return err
+	}
+	defer a.conn.Close()
+	if a.dir, err = openDataDir(config.Dir, config.Credential.Cluster(), a.conn.Self().Name); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.dir.lock.Unlock()) }()
+	registration.Instance, registration.Boot = a.dir.instance, a.dir.boot
+	if err := events.Admit(a.conn.Self(), &registration); err != nil {
+		return err
+	}
+	a.reconciler, a.output = NewReconciler(registration), newOutput(a.dir.containers)
+	if err := a.conn.OnQuestion(a.output.answer); err != nil {
+		return err
+	}
+	if err := a.attach(); err != nil {
+		return err
+	}
+	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources)
+	return a.loop(ctx)
+}
+
+// attach connects to the supervisor, starting one if need be.
+func (a *agent) attach() error {
+	client, statuses, err := supervisor.Connect(a.dir.containers, append(slices.Clip(a.config.Supervise), a.dir.containers))
+	if err != nil {
+		return err
+	}
+	a.supervisor = client
+	a.reconciler.Adopt(statuses)
+	a.output.observe(statuses)
+	return nil
+}
+
+func (a *agent) loop(ctx context.Context) error {
+	defer func() { _ = a.supervisor.Close() }() // it holds nothing of ours
+	link, err := NewLink(ctx, a.conn, a.reconciler)
+	if err != nil {
+		return err
+	}
+	for {
+		a.act(link.Step())
+		statuses, open, err := link.Wait(a.supervisor.Updates())
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			return err
+		case open:
+			a.reconciler.Observe(statuses)
+			a.output.observe(statuses)
+		default:
+			slog.Warn("the supervisor has gone; starting another", "closed", a.supervisor.Close())
+			if err := a.attach(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (a *agent) act(actions Actions) {
+	var errs []error
+	if len(actions.Kill) > 0 {
+		slog.Info("killing containers that the cluster has given up on", "containers", actions.Kill)
+		errs = append(errs, a.supervisor.Stop(actions.Kill, 0))
+	}
+	if len(actions.Stop) > 0 {
+		errs = append(errs, a.supervisor.Stop(actions.Stop, stopGrace))
+	}
+	if len(actions.Start) > 0 {
+		launches, failed := a.prepare(actions.Start)
+		errs = append(errs, a.supervisor.Start(launches), a.supervisor.Stop(failed, 0))
+	}
+	if len(actions.Forget) > 0 {
+		errs = append(errs, a.dir.removeCredentials(actions.Forget), a.supervisor.Forget(actions.Forget))
+	}
+	// If the supervisor has gone, its updates end and everything is compared afresh.
+	if err := errors.Join(errs...); err != nil {
+		slog.Warn("instructing the supervisor", "error", err)
+	}
+}

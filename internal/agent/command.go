@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/internal/supervisor"
+	"github.com/weft/weft/transport"
+)
+
+// Command returns the command line of a node agent.
+func Command() *cobra.Command {
+	var config Config
+	var credential string
+	supervise := &cobra.Command{
+		Use: "supervise DIR", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return supervisor.Serve(args[0]) },
+	}
+	command := &cobra.Command{
+		Use:   "nodeagent --dir DIR --credential FILE",
+		Short: "Offer this machine to a cluster and run its containers",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			config.Supervise = append([]string{self}, strings.Fields(supervise.CommandPath())[1:]...)
+			if config.Credential, err = transport.LoadCredential(credential); err != nil {
+				return err
+			}
+			return Run(command.Context(), config)
+		},
+	}
+	command.AddCommand(supervise)
+	flags := command.Flags()
+	flags.StringVar(&config.Dir, "dir", "", "directory for containers and their output")
+	flags.StringVar(&credential, "credential", "", "this node's credential, which names it")
+	flags.StringVar(&config.Rack, "rack", events.DefaultRack, "this node's rack")
+	flags.Var(program.Pairs(&config.Resources), "resources", "capacity in place of what is detected, such as cpu=8,memory=16Gi")
+	program.Require(command, "dir", "credential")
+	return command
+}

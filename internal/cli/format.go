@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/weft/weft/events"
+)
+
+// format is the value of --output.
+type format string
+
+const (
+	tableFormat format = "table"
+	jsonFormat  format = "json"
+)
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(text string) error {
+	if *f = format(strings.ToLower(text)); *f != tableFormat && *f != jsonFormat {
+		return errors.New("it must be table or json")
+	}
+	return nil
+}
+
+// show prints a value as JSON, or else has forPeople print it.
+func (c *call) show(value any, forPeople func(io.Writer)) error {
+	out := bufio.NewWriter(c.OutOrStdout()) // keeps the first error for Flush
+	if c.format == jsonFormat {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return errors.Join(encoder.Encode(value), out.Flush())
+	}
+	forPeople(out)
+	return out.Flush()
+}
+
+// showList prints items as a JSON array or as a table.
+func showList[T any](c *call, items []T, header string, row func(T) []any) error {
+	return c.show(items, func(w io.Writer) { table(w, items, header, row) })
+}
+
+// table takes its header as column names separated by spaces.
+func table[T any](w io.Writer, items []T, header string, row func(T) []any) {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	say(columns, "%s\n", strings.ReplaceAll(header, " ", "\t"))
+	for _, item := range items {
+		var cells []string
+		for _, value := range row(item) {
+			cell := events.OneLine(fmt.Sprint(value))
+			if cell == "" {
+				cell = "-"
+			}
+			cells = append(cells, cell)
+		}
+		say(columns, "%s\n", strings.Join(cells, "\t"))
+	}
+	_ = columns.Flush() // see say
+}
+
+// say prints to a writer that reports its own errors, or to standard error,
+// where there is nobody left to tell.
+func say(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
+
+// span writes the time between two moments; an end of zero is now.
+func span(start, end events.WallTime) string {
+	if start == 0 {
+		return ""
+	}
+	length := time.Since(start.Time())
+	if end != 0 {
+		length = end.Time().Sub(start.Time())
+	}
+	if length < time.Second {
+		return max(length, 0).Round(time.Millisecond).String()
+	}
+	return length.Round(time.Second).String()
+}

@@ -1,0 +1,100 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/controller/leader"
+	"github.com/weft/weft/state"
+	"github.com/weft/weft/transport"
+)
+
+// stuckAfter bounds a commit. Raft keeps a leader in office whose disk or FSM
+// has hung, so such a leader ends its process to let another take over.
+const stuckAfter = 20 * time.Second
+
+var errStuck = errors.New("the leader has been unable to commit for " + stuckAfter.String() + "; check its disk")
+
+type commit struct {
+	view *state.State
+	err  error
+}
+
+// lead feeds a Leader until leadership changes or an entry fails to commit.
+func (c *controller) lead(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	select {
+	case <-c.replica.RoleChanges(): // the one that brought us here
+	default:
+	}
+	if err := c.replica.CatchUp(ctx); err != nil {
+		return err
+	}
+	now := c.replica.Clock()
+	l := leader.New(c.replica.View(), now(), c.issue)
+	calls := make(chan events.Incoming, 1024)
+	stop, err := c.bus.Lead(func(call events.Incoming) {
+		if !leader.Takes(call.What.Body) {
+			c.read(ctx, call)
+			return
+		}
+		select {
+		case calls <- call:
+		case <-ctx.Done():
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer stop()
+	slog.Info("leading", "index", c.replica.View().Index)
+
+	commits := make(chan commit, 1)
+	var inFlight time.Duration // counted in ticks, so that a frozen process is not taken for a stuck one
+	for ticks, waiting := time.Tick(leader.TickInterval), false; ; {
+		c.send(l.Outbox())
+		if entry := l.Propose(now()); entry != nil {
+			waiting, inFlight = true, 0
+			go func() {
+				view, err := c.replica.Commit(ctx, entry)
+				commits <- commit{view, err}
+			}()
+		}
+		c.send(l.Outbox())
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-c.replica.RoleChanges():
+			return errors.New("there was an election")
+		case <-ticks:
+			l.Tick(now(), c.presence.hearsMajority(c.members))
+			if inFlight += leader.TickInterval; waiting && inFlight > stuckAfter && len(c.members) > 1 {
+				return errStuck
+			}
+		case result := <-commits:
+			if waiting = false; result.err != nil {
+				return result.err
+			}
+			l.Committed(result.view)
+		case call := <-calls:
+			l.Receive(call, now())
+		}
+		for range len(calls) {
+			l.Receive(<-calls, now())
+		}
+	}
+}
+
+func (c *controller) send(messages []leader.Message) {
+	for _, message := range messages {
+		subject := message.ReplyTo
+		if message.Node != "" {
+			subject = transport.AssignSubject(message.Node)
+		}
+		c.bus.Send(subject, message.Data)
+	}
+}

@@ -1,0 +1,116 @@
+// Package leader is what the leading controller decides: which calls go into
+// the next entry, which nodes are lost, and who is told what.
+//
+// It is a step function. Calls, commits and the time go in; entries and
+// messages come out. It does no I/O, and nothing leaves it that is not committed.
+package leader
+
+import (
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/scheduler"
+	"github.com/weft/weft/state"
+)
+
+// Bounds on the commands that wait for an entry.
+const (
+	maxQueued      = 100_000
+	maxQueuedBytes = 64 << 20
+)
+
+// Message is a reply to a call, or an assignment pushed to a node.
+type Message struct {
+	ReplyTo, Node string // one of them
+	Data          []byte
+}
+
+// Issuer returns the credential file for a master.
+type Issuer func(events.Identity) []byte
+
+// Leader lasts for as long as its entries commit. After any failure to commit,
+// a new one starts from the replica's view.
+type Leader struct {
+	view      *state.State // committed
+	issue     Issuer
+	scheduler *scheduler.Scheduler
+	replan    bool
+
+	queue       []events.Incoming
+	queuedBytes int
+	proposed    bool
+	owed        []answer // for the entry in flight
+
+	liveness liveness
+	held     held
+	outbox   []Message
+}
+
+// New returns a Leader for a view that holds every committed entry.
+func New(view *state.State, now events.Stamp, issue Issuer) *Leader {
+	return &Leader{
+		view: view, issue: issue, scheduler: scheduler.New(), replan: true,
+		liveness: newLiveness(view, now.Now), held: held{byApp: map[events.AppID][]heldCall{}},
+	}
+}
+
+// Takes reports whether a body is for Receive. The others need only a view.
+func Takes(body events.Body) bool {
+	switch b := body.(type) {
+	case *events.Heartbeat, *events.Poll:
+		return true
+	case *events.Watch:
+		return b.Hold > 0
+	}
+	return events.ClassOf(body) != events.Query
+}
+
+// Receive takes in a call.
+func (l *Leader) Receive(call events.Incoming, now events.Stamp) {
+	if err := Behind(l.view, call); err != nil {
+		l.reply(call, nil, err)
+		return
+	}
+	switch body := call.What.Body.(type) {
+	case *events.Heartbeat:
+		l.heartbeat(call.From.Name, body)
+	case *events.Poll:
+		l.hold(call, now.Now, body.Hold)
+	case *events.Watch:
+		l.hold(call, now.Now, body.Hold)
+	default:
+		if len(l.queue) >= maxQueued || l.queuedBytes >= maxQueuedBytes {
+			l.reply(call, nil, events.Refuse(events.Busy, "the leader has %d commands waiting", len(l.queue)))
+			return
+		}
+		l.queue = append(l.queue, call)
+		l.queuedBytes += call.Size
+	}
+}
+
+// Behind refuses a call whose sender has heard of a later entry than the view
+// has, which means that this controller has been deposed.
+func Behind(view *state.State, call events.Incoming) error {
+	if call.Seen > view.Index {
+		return events.Refuse(events.Unavailable, "the controller that answered is no longer the leader")
+	}
+	return nil
+}
+
+// Tick lets time pass. onBus says whether this controller hears a majority of
+// the controllers; while it does not, nobody's silence counts against them.
+func (l *Leader) Tick(now events.Stamp, onBus bool) {
+	l.liveness.tick(now.Now, onBus)
+	l.releaseExpired(now.Now)
+}
+
+// Outbox returns the messages to send, and forgets them.
+func (l *Leader) Outbox() []Message {
+	out := l.outbox
+	l.outbox = nil
+	return out
+}
+
+func (l *Leader) reply(call events.Incoming, result any, err error) {
+	if call.ReplyTo != "" {
+		l.outbox = append(l.outbox, Message{ReplyTo: call.ReplyTo, Data: events.EncodeReply(l.view.Index, result, err)})
+	}
+}

@@ -1,0 +1,109 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/controller/leader"
+	"github.com/weft/weft/internal/report"
+	"github.com/weft/weft/state"
+)
+
+// reads runs queries beside the commit loop, each on a view of its own.
+type reads struct {
+	open    chan struct{} // bounds those that wait
+	working chan struct{} // bounds those that compute, which could starve Raft
+
+	hashMu sync.Mutex
+	hashed uint64 // the index of the view that hash is of
+	hash   string
+}
+
+func newReads() reads { return reads{open: make(chan struct{}, 4096), working: make(chan struct{}, 2)} }
+
+func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
+	select {
+	case c.reads.open <- struct{}{}:
+		go func() {
+			c.bus.Send(call.ReplyTo, answer())
+			<-c.reads.open
+		}()
+	default:
+		c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, events.Refuse(events.Busy, "the controller has too many queries open")))
+	}
+}
+
+// read answers a query as the leader.
+func (c *controller) read(ctx context.Context, call events.Incoming) {
+	c.inBackground(call, func() []byte {
+		if err := c.replica.Confirm(ctx); err != nil {
+			return events.EncodeReply(0, nil, events.Refuse(events.Unavailable, "the leader has lost its majority"))
+		}
+		view := c.replica.View()
+		if err := leader.Behind(view, call); err != nil {
+			return events.EncodeReply(0, nil, err)
+		}
+		if query, ok := call.What.Body.(*events.ReadOutput); ok {
+			return c.readOutput(ctx, view, call.From, query)
+		}
+		c.reads.working <- struct{}{}
+		defer func() { <-c.reads.working }()
+		result, err := report.Answer(view, call.From, call.What.Body)
+		return events.EncodeReply(view.Index, result, err)
+	})
+}
+
+// readOutput checks the caller's rights, and relays the query to the container's node.
+func (c *controller) readOutput(ctx context.Context, view *state.State, caller events.Identity, query *events.ReadOutput) []byte {
+	container := view.Containers.Get(query.Container)
+	if container == nil {
+		return events.EncodeReply(view.Index, nil, events.Refuse(events.NotFound, "there is no container %d, or it is no longer kept", query.Container))
+	}
+	if _, _, err := view.OwnApp(caller, view.Requests.Get(container.Request).App); err != nil {
+		return events.EncodeReply(view.Index, nil, err)
+	}
+	query.Hold, query.Ended = min(query.Hold, events.MaxHold), container.Phase == events.Ended
+	if query.Ended && !container.Launched {
+		return events.EncodeReply(view.Index, events.Output{Complete: true}, nil)
+	}
+	node := view.Node(container.Node)
+	ctx, cancel := context.WithTimeout(ctx, query.Hold+5*time.Second)
+	defer cancel()
+	if reply, err := c.bus.Ask(ctx, node.Name, query); err == nil {
+		return reply
+	}
+	// A node that is not yet lost may be back in a moment, and the caller tries again.
+	code := events.Unavailable
+	if node.State == events.NodeIsLost || node.Holds&state.HoldSilent != 0 && query.Hold <= 0 {
+		code = events.NodeDown
+	}
+	return events.EncodeReply(view.Index, nil,
+		events.Refuse(code, "the output of container %d is on node %s, which does not answer", query.Container, node.Name))
+}
+
+// serveDirect answers for this controller alone.
+func (c *controller) serveDirect(call events.Incoming) {
+	c.inBackground(call, func() []byte {
+		query, ok := call.What.Body.(*events.GetStatus)
+		if !ok {
+			return events.EncodeReply(0, nil, events.Refuse(events.Malformed, "a single controller answers only for its status"))
+		}
+		view := c.replica.View()
+		info := events.ControllerInfo{Name: c.name, Role: c.replica.Role(), AppliedIndex: view.Index, Members: c.members}
+		if query.Hash {
+			info.StateHash = c.reads.hashOf(view)
+		}
+		return events.EncodeReply(0, info, nil)
+	})
+}
+
+func (r *reads) hashOf(view *state.State) string {
+	r.hashMu.Lock()
+	defer r.hashMu.Unlock()
+	if r.hash == "" || r.hashed != view.Index {
+		r.hashed, r.hash = view.Index, view.Hash()
+	}
+	return r.hash
+}

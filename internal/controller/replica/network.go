@@ -1,0 +1,129 @@
+package replica
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/transport"
+)
+
+const (
+	handshakeTimeout = 2 * time.Second
+	redialPause      = 50 * time.Millisecond
+)
+
+var errUnreachable = errors.New("unreachable")
+
+// network is Raft's transport, over TLS between controllers. It embeds the
+// concrete type so as to keep pre-vote and Close.
+type network struct {
+	*raft.NetworkTransport
+	raft atomic.Pointer[raft.Raft]
+}
+
+func listen(config Config, logger hclog.Logger) (*network, error) {
+	listener, err := net.Listen("tcp", config.Members[config.Name])
+	if err != nil {
+		return nil, err
+	}
+	return &network{NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: &stream{listener, config}, MaxPool: 3, Timeout: 5 * time.Second, Logger: logger,
+	})}, nil
+}
+
+// SetHeartbeatHandler does nothing, which sends heartbeats through Raft's main
+// loop. Handled beside it, they can raise the term while the loop still acts as
+// leader, and replicas can then commit different entries.
+func (*network) SetHeartbeatHandler(func(raft.RPC)) {}
+
+func (n *network) AppendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	return n.persist(args.Term, func() error { return n.NetworkTransport.AppendEntries(id, to, args, reply) })
+}
+
+func (n *network) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, args *raft.InstallSnapshotRequest, reply *raft.InstallSnapshotResponse, data io.Reader) error {
+	return n.persist(args.Term, func() error { return n.NetworkTransport.InstallSnapshot(id, to, args, reply, data) })
+}
+
+// persist keeps dialling a follower that is down for as long as this replica
+// leads. If Raft saw those failures it would back off, and the follower would
+// wait up to ten seconds for entries when it came back.
+func (n *network) persist(term uint64, send func() error) error {
+	for {
+		err := send()
+		if r := n.raft.Load(); !errors.Is(err, errUnreachable) || r == nil || r.State() != raft.Leader || r.CurrentTerm() != term {
+			return err
+		}
+		time.Sleep(redialPause)
+	}
+}
+
+// stream connects controllers by name.
+type stream struct {
+	net.Listener
+	config Config
+}
+
+type nameAddr string
+
+func (nameAddr) Network() string  { return "weft" }
+func (a nameAddr) String() string { return string(a) }
+
+func (s *stream) Addr() net.Addr { return nameAddr(s.config.Name) }
+
+func (s *stream) Dial(name raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	config := s.admitting(func(peer string) bool { return peer == string(name) })
+	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: handshakeTimeout}, "tcp", s.config.Members[string(name)], config)
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		return nil, fmt.Errorf("%s is %w: %w", name, errUnreachable, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (s *stream) Accept() (net.Conn, error) {
+	conn, err := s.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	secure := tls.Server(conn, s.admitting(func(peer string) bool { return s.config.Members[peer] != "" }))
+	return &accepted{secure, sync.OnceValue(func() error {
+		return errors.Join(conn.SetDeadline(time.Now().Add(handshakeTimeout)), secure.Handshake(), conn.SetDeadline(time.Time{}))
+	})}, nil
+}
+
+func (s *stream) admitting(admit func(controller string) bool) *tls.Config {
+	config := s.config.TLS.Clone()
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		peer, err := transport.IdentityOf(state.PeerCertificates[0])
+		if err == nil && (peer.Role != events.RoleController || !admit(peer.Name)) {
+			err = fmt.Errorf("%s is not the controller expected here", peer)
+		}
+		return err
+	}
+	return config
+}
+
+// accepted shakes hands at its first read, so that a slow peer delays no other.
+type accepted struct {
+	net.Conn
+	handshake func() error
+}
+
+func (c *accepted) Read(p []byte) (int, error) {
+	if err := c.handshake(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}

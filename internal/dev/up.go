@@ -1,0 +1,156 @@
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/weft/weft/client"
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+)
+
+const upTimeout = time.Minute
+
+// Options shape a cluster. What is left at zero stays as the home has it, or
+// takes its default.
+type Options struct {
+	Controllers int
+	Nodes       *int
+	Racks       int
+	Resources   resources.Amounts
+	NodeTimeout time.Duration
+}
+
+// Up starts whatever is not running, and returns once work can run.
+func (c *Cluster) Up(ctx context.Context, options Options) error {
+	config := events.Configure{Config: events.Config{Timeouts: events.Timeouts{Node: options.NodeTimeout}}}
+	if err := config.Check(); err != nil {
+		return err
+	}
+	return c.locked(func(p *plan) error {
+		names, before := c.commands(p)
+		wasDown := !slices.ContainsFunc(names, func(name string) bool { return c.PID(name) != 0 })
+		if err := p.amend(options); err != nil {
+			return err
+		}
+		if err := c.choosePorts(p, wasDown); err != nil {
+			return err
+		}
+		if err := c.writeCredentials(p); err != nil {
+			return err
+		}
+		if err := c.save(p); err != nil {
+			return err
+		}
+		err := c.bringUp(ctx, p, before, config.Config)
+		if err != nil && wasDown {
+			err = errors.Join(err, c.down(p))
+		}
+		return err
+	})
+}
+
+// choosePorts replaces ports that are not free, while no process relies on them.
+func (c *Cluster) choosePorts(p *plan, down bool) (err error) {
+	for i, port := range p.Ports {
+		if port == 0 || down && !portsFree(port) {
+			if p.Ports[i], err = pickPorts(p.Ports); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) bringUp(ctx context.Context, p *plan, before map[string][]string, config events.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, upTimeout)
+	defer cancel()
+	names, argv := c.commands(p)
+	started := map[string]events.WallTime{}
+	launch := func(name string) error {
+		if !slices.Equal(before[name], argv[name]) {
+			if err := c.process(name).end(syscall.SIGTERM); err != nil {
+				return err
+			}
+		}
+		if c.PID(name) != 0 {
+			return nil
+		}
+		started[name] = events.WallTime(time.Now().UnixMilli())
+		return c.process(name).start(argv[name])
+	}
+	weft, err := client.ConnectFile(client.CredentialPath(c.Home))
+	if err != nil {
+		return err
+	}
+	defer weft.Close()
+	weft.Timeout = time.Second // so that a process that has died is soon noticed
+
+	// Configuration comes before the nodes, which may offer types that it defines.
+	controllers := names[:len(p.Ports)]
+	if err := c.startAll(ctx, controllers, launch, func() error { return ready(ctx, weft, config) }); err != nil {
+		return err
+	}
+	p.Founded = true
+	if err := c.save(p); err != nil {
+		return err
+	}
+	for i, name := range names[len(p.Ports):] { // one by one, so that n1 is node 1
+		if err := c.startAll(ctx, []string{name}, launch, func() error { return registered(ctx, weft, nodeName(i), started[name]) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startAll launches processes and waits until check passes.
+func (c *Cluster) startAll(ctx context.Context, names []string, launch func(string) error, check func() error) error {
+	for _, name := range names {
+		if err := launch(name); err != nil {
+			return err
+		}
+	}
+	for {
+		err := check()
+		if !errors.Is(err, events.Unavailable) {
+			return err
+		}
+		for _, name := range names {
+			if own := c.process(name); own.pid() == 0 {
+				return fmt.Errorf("%s has stopped: %s (see %s)", name, own.lastWords(), own.log())
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("the cluster did not come up: %w (see the logs under %s)", err, c.dir())
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+func ready(ctx context.Context, weft *client.Client, config events.Config) error {
+	if err := weft.Configure(ctx, config); err != nil {
+		return err
+	}
+	status, err := weft.Status(ctx)
+	for _, controller := range status.Controllers {
+		if controller.AppliedIndex == 0 {
+			return events.Refuse(events.Unavailable, "%s has not joined", controller.Name)
+		}
+	}
+	return err
+}
+
+func registered(ctx context.Context, weft *client.Client, name string, since events.WallTime) error {
+	nodes, err := weft.Nodes(ctx)
+	if err == nil && !slices.ContainsFunc(nodes, func(n client.NodeInfo) bool {
+		return n.Name == name && n.State != events.NodeIsLost && n.Registered >= since
+	}) {
+		return events.Refuse(events.Unavailable, "%s has not registered", name)
+	}
+	return err
+}

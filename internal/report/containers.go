@@ -1,0 +1,50 @@
+package report
+
+import (
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+	"github.com/weft/weft/state"
+)
+
+func containers(view *state.State, caller events.Identity, q *events.ListContainers) (any, error) {
+	first := events.ContainerID(q.After) + 1
+	if q.App != 0 {
+		_, app, err := view.FindApp(caller, q.App)
+		if err != nil {
+			return nil, err
+		}
+		first = max(first, app.FirstContainer)
+	}
+	// Neighbours mostly share a request, so its part is described once for them.
+	var current events.RequestID
+	var shared events.ContainerInfo
+	return page(view.Containers.From(first), func(id events.ContainerID, c *state.Container) (events.ContainerInfo, int) {
+		if !q.All && c.Phase == events.Ended {
+			return events.ContainerInfo{}, 0
+		}
+		if c.Request != current {
+			request := view.Requests.Get(c.Request)
+			if q.App != 0 && request.App != q.App {
+				return events.ContainerInfo{}, 0
+			}
+			current, shared = c.Request, events.ContainerInfo{App: request.App, Resources: view.Config.Catalog.Name(request.Shape.Size)}
+			if stage := view.Stage(c.Request); stage != nil {
+				shared.Stage = stage.Name
+			}
+		}
+		info := shared
+		info.ID, info.Index, info.Node, info.State = id, int(c.Index), view.NodeName(c.Node), c.Phase
+		info.Cause, info.Granted, info.Ended = c.Cause, c.Granted, c.Ended
+		if c.ExitCode != events.NoExitCode {
+			info.ExitCode = new(int(c.ExitCode))
+		}
+		return info, 130 + len(info.Node) + len(info.Stage) + namedBytes(info.Resources)
+	}), nil
+}
+
+func namedBytes(named resources.Named) (size int) {
+	for _, q := range named {
+		size += 40 + len(q.Name)
+	}
+	return size
+}

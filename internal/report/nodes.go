@@ -1,0 +1,18 @@
+package report
+
+import (
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/state"
+)
+
+func nodes(view *state.State, q *events.ListNodes) events.Page[events.NodeInfo] {
+	catalog := view.Config.Catalog
+	return page(view.Nodes(events.NodeID(q.After)), func(id events.NodeID, node state.Node) (events.NodeInfo, int) {
+		info := events.NodeInfo{
+			Name: node.Name, State: node.State, Silent: node.Holds&state.HoldSilent != 0, Rack: node.Agent.Rack,
+			Capacity: catalog.Name(node.Capacity()), Used: catalog.Name(view.Used(id)), Containers: view.Load(id).Live.Len,
+			Registered: node.Agent.Registered,
+		}
+		return info, 100 + len(info.Name) + len(info.Rack) + namedBytes(info.Capacity) + namedBytes(info.Used)
+	})
+}

@@ -1,0 +1,51 @@
+// Package report answers questions from a view of the state. It is pure, so
+// every interface to the cluster gives the same answers.
+package report
+
+import (
+	"iter"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/state"
+)
+
+// Answer answers a query that needs nothing but a view.
+func Answer(view *state.State, caller events.Identity, query events.Body) (any, error) {
+	switch q := query.(type) {
+	case *events.Watch:
+		id, app, err := view.FindApp(caller, q.App)
+		if err != nil {
+			return nil, err
+		}
+		return App(id, app), nil
+	case *events.ListApps:
+		return apps(view, q), nil
+	case *events.ListContainers:
+		return containers(view, caller, q)
+	case *events.ListNodes:
+		return nodes(view, q), nil
+	}
+	return nil, events.Refuse(events.Malformed, "%T is not a question for the leader", query)
+}
+
+// pageBytes leaves half of a reply spare, since item sizes are estimates.
+const pageBytes = events.MaxReplyBytes / 2
+
+// page describes the items that follow a cursor until a reply is full.
+// describe returns an item's size in bytes, or zero to leave it out.
+func page[ID ~uint32 | ~uint64, V, T any](items iter.Seq2[ID, V], describe func(ID, V) (T, int)) events.Page[T] {
+	var result events.Page[T]
+	total := 0
+	for id, value := range items {
+		item, size := describe(id, value)
+		if size == 0 {
+			continue
+		}
+		result.Items = append(result.Items, item)
+		if total += size; total >= pageBytes {
+			result.Next = uint64(id)
+			break
+		}
+	}
+	return result
+}
