@@ -104,3 +104,6 @@ type Completion struct {
 	Cause     Cause
 	ExitCode  int // NoExitCode if no process ran or its result is unknown
 }
+
+// Succeeded reports whether the container ran its command to an exit code of zero.
+func (c *Completion) Succeeded() bool { return c.Cause == CauseExited && c.ExitCode == 0 }

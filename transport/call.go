@@ -52,9 +52,9 @@ func (c *Conn) Call(ctx context.Context, body events.Body, hold time.Duration, r
 		}
 		return refusal
 	}
-	for seen := c.seen.Load(); seen < reply.Index && !c.seen.CompareAndSwap(seen, reply.Index); {
-		seen = c.seen.Load()
-	}
+	c.mu.Lock()
+	c.seen.Store(max(c.seen.Load(), reply.Index))
+	c.mu.Unlock()
 	return reply.Into(result)
 }
 
@@ -70,13 +70,16 @@ func (c *Conn) exchange(ctx context.Context, data []byte, retry *Retry) (*events
 		if action.Reconnect {
 			c.Reconnect()
 		}
-		if action.Send && c.nc.PublishRequest(CallPrefix+identityTokens(c.self), p.replyTo, data) != nil {
-			refusal, final := c.whyOffline()
-			if final {
+		if action.Probe && c.probing.CompareAndSwap(false, true) {
+			go c.probe()
+		}
+		if action.Send {
+			if refusal, final := c.publish(CallPrefix, p.replyTo, data); final {
 				return nil, refusal
+			} else if refusal != nil {
+				signal, why = Offline, refusal
+				continue
 			}
-			signal, why = Offline, refusal
-			continue
 		}
 		timer.Reset(action.Wait)
 		select {
@@ -112,13 +115,12 @@ func (c *Conn) CallDirect(ctx context.Context, controller string, body events.Bo
 	defer c.end(p)
 	data := events.Encode(&events.Call{What: events.Tagged{Body: body}})
 	for {
-		why, wait := events.Refuse(events.Unavailable, "the controller did not answer in time"), firstSilence
-		if c.nc.PublishRequest(Direct(controller)+identityTokens(c.self), p.replyTo, data) != nil {
-			var final bool
-			if why, final = c.whyOffline(); final {
-				return why
-			}
-			wait = firstPause
+		why, final := c.publish(Direct(controller), p.replyTo, data)
+		wait := firstPause
+		if final {
+			return why
+		} else if why == nil {
+			why, wait = events.Refuse(events.Unavailable, "the controller did not answer in time"), firstSilence
 		}
 		select {
 		case message := <-p.answers:
@@ -134,7 +136,7 @@ func (c *Conn) CallDirect(ctx context.Context, controller string, body events.Bo
 // Tell sends a body to the leader once, and expects no answer.
 func (c *Conn) Tell(body events.Body) {
 	data := events.Encode(&events.Call{What: events.Tagged{Body: body}})
-	_ = c.nc.Publish(CallPrefix+identityTokens(c.self), data) // as if lost on the way
+	_, _ = c.publish(CallPrefix, "", data) // as if lost on the way
 }
 
 func (c *Conn) begin() *pending {

@@ -2,11 +2,7 @@ package transport
 
 import (
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,22 +15,22 @@ import (
 // Conn is a client's or an agent's connection to the controllers. It
 // reconnects by itself for as long as it is open, and is safe for concurrent use.
 type Conn struct {
-	nc          *nats.Conn
-	self        events.Identity
-	controllers []string
-	inbox       string
+	nc    *nats.Conn
+	self  events.Identity
+	inbox string
 
-	seen   atomic.Uint64 // the latest entry that any answer reflected
-	jitter atomic.Int64
+	seen            atomic.Uint64 // the latest entry that any answer reflected
+	jitter          atomic.Uint64
+	offline         atomic.Pointer[events.Refusal] // why, or nil while connected
+	closed, probing atomic.Bool
 
 	mu       sync.Mutex
 	calls    map[string]*pending
 	lastCall uint64
 	tickets  []events.Ticket // sessions that are not in use
-	dialErr  error
 }
 
-// Dial connects in the background. If no controller can be reached, calls say so.
+// Dial connects, or goes on trying in the background while calls say why it cannot.
 func Dial(credential *Credential) (*Conn, error) {
 	config, self, err := credential.TLS()
 	if err != nil {
@@ -43,22 +39,22 @@ func Dial(credential *Credential) (*Conn, error) {
 	if len(credential.Controllers) == 0 {
 		return nil, errors.New("the credential lists no controllers")
 	}
-	c := &Conn{self: self, controllers: credential.Controllers, inbox: Inbox(self) + rand.Text() + ".", calls: map[string]*pending{}}
-	// A frozen controller is noticed only by pings, and agents are too many to send them often.
-	ping := 200 * time.Millisecond
+	c := &Conn{self: self, inbox: Inbox(self) + rand.Text() + ".", calls: map[string]*pending{}}
+	// A frozen controller is noticed only by pings. Agents are too many to send
+	// them often, and notice by their heartbeats.
+	ping, stagger := 200*time.Millisecond, 200*time.Millisecond
 	if self.Role == events.RoleNode {
-		ping = 10 * time.Second
+		ping, stagger = time.Minute, time.Second
 	}
-	c.nc, err = nats.Connect("tls://"+strings.Join(credential.Controllers, ",tls://"),
-		nats.Secure(config), nats.TLSHandshakeFirst(), nats.Timeout(2*time.Second),
+	dialer := &dialer{config, credential.Controllers, int(RandomID() % uint64(len(credential.Controllers))), stagger}
+	c.nc, err = nats.Connect("tls://"+ControllerName,
+		nats.SetCustomDialer(dialer), nats.SkipHostLookup(), nats.Timeout(10*stagger),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.CustomReconnectDelay(c.reconnectDelay),
-		nats.SetCustomDialer(dialer{c}),
 		nats.ReconnectBufSize(-1), // or a call that had given up would be sent later
 		nats.PingInterval(ping), nats.MaxPingsOutstanding(3),
-		nats.ConnectHandler(func(*nats.Conn) { c.connected() }),
-		nats.ReconnectHandler(func(*nats.Conn) { c.connected() }),
-		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.failedToConnect(err) }),
+		nats.ConnectHandler(c.connected), nats.ReconnectHandler(c.connected),
+		nats.DisconnectErrHandler(c.disconnected), nats.ReconnectErrHandler(c.disconnected),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // a dropped message is a lost one
 	)
 	if err != nil {
@@ -79,70 +75,54 @@ func (c *Conn) Self() events.Identity { return c.self }
 
 // Close ends the connection. Calls in progress fail.
 func (c *Conn) Close() {
-	c.nc.Close()
+	c.closed.Store(true)
 	c.signalAll(PathChanged)
+	c.nc.Close()
 }
 
-// Reconnect moves to another controller.
+// Reconnect moves to the next controller.
 func (c *Conn) Reconnect() {
-	if c.nc.IsConnected() {
+	if c.offline.Load() == nil {
 		_ = c.nc.ForceReconnect() // fails only once closed
+	}
+}
+
+func (c *Conn) probe() {
+	defer c.probing.Store(false)
+	if errors.Is(c.nc.FlushTimeout(firstSilence+time.Duration(c.jitter.Load())), nats.ErrTimeout) {
+		c.Reconnect()
 	}
 }
 
 // SetJitter delays each attempt to reconnect by up to the given time, so that
 // thousands of handshakes do not compete with an election.
-func (c *Conn) SetJitter(jitter time.Duration) { c.jitter.Store(int64(jitter)) }
+func (c *Conn) SetJitter(jitter time.Duration) { c.jitter.Store(uint64(jitter)) }
 
-func (c *Conn) reconnectDelay(rounds int) time.Duration {
-	return min(time.Duration(rounds-1)*firstPause, longestPause)
+func (c *Conn) reconnectDelay(attempt int) time.Duration {
+	return min(time.Duration(attempt-1)*firstPause/2, longestPause) + time.Duration(RandomID()%(c.jitter.Load()+1))
 }
 
-type dialer struct{ *Conn }
-
-func (d dialer) Dial(network, address string) (net.Conn, error) {
-	if jitter := uint64(d.jitter.Load()); jitter > 0 {
-		time.Sleep(time.Duration(RandomID() % jitter))
-	}
-	return net.DialTimeout(network, address, 2*time.Second)
-}
-
-func (c *Conn) connected() {
-	c.failedToConnect(nil)
+func (c *Conn) connected(*nats.Conn) {
+	c.offline.Store(nil)
 	c.signalAll(PathChanged)
 }
 
-func (c *Conn) failedToConnect(err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.dialErr = err
+var errDisconnected = events.Refuse(events.Unavailable, "the connection to the controllers is down")
+
+func (c *Conn) disconnected(_ *nats.Conn, err error) {
+	why := errDisconnected
+	errors.As(err, &why)
+	c.offline.Store(why)
 }
 
-// whyOffline explains a missing connection, and says whether trying again could help.
-func (c *Conn) whyOffline() (refusal *events.Refusal, final bool) {
-	if c.nc.IsClosed() {
+// publish sends a message, or says why not and whether trying again is useless.
+func (c *Conn) publish(prefix, replyTo string, data []byte) (why *events.Refusal, final bool) {
+	if c.closed.Load() {
 		return events.Refuse(events.Unavailable, "the connection is closed"), true
 	}
-	c.mu.Lock()
-	err := c.dialErr
-	c.mu.Unlock()
-	if err == nil {
-		err = c.nc.LastError()
+	// NATS holds its lock while it dials, so it is not even asked then.
+	if why = c.offline.Load(); why == nil && c.nc.PublishMsg(&nats.Msg{Subject: prefix + identityTokens(c.self), Reply: replyTo, Data: data}) != nil {
+		why = errDisconnected
 	}
-	where := strings.Join(c.controllers, ", ")
-	if distrusted(err) {
-		return events.Refuse(events.Unauthenticated, "the credential is not valid for the cluster at %s: %v", where, err), true
-	}
-	message := fmt.Sprintf("cannot reach a controller at %s", where)
-	if err != nil {
-		message += ": " + err.Error()
-	}
-	return events.Refuse(events.Unavailable, "%s", message), false
-}
-
-// distrusted reports whether either end turned down the other's certificate.
-func distrusted(err error) bool {
-	_, ours := errors.AsType[*tls.CertificateVerificationError](err)
-	alert, theirs := errors.AsType[*net.OpError](err)
-	return ours || theirs && alert.Op == "remote error" || errors.Is(err, nats.ErrAuthorization)
+	return why, why != nil && why.Code == events.Unauthenticated
 }

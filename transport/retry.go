@@ -21,6 +21,7 @@ const (
 // Action is what a caller does next.
 type Action struct {
 	Send      bool
+	Probe     bool          // whether the controller at the other end is frozen
 	Reconnect bool          // through another controller; this one may be cut off
 	Wait      time.Duration // until TimerFired
 }
@@ -40,18 +41,18 @@ type Retry struct {
 	pause, silence time.Duration
 	fruitless      time.Duration // spent on this connection without reaching a leader
 	unanswered     int           // copies that a leader may have taken
-	last           Signal
+	sent           bool          // and nothing has been heard since
 }
 
 // Step returns what to do after a signal. A call begins with PathChanged.
 func (r *Retry) Step(signal Signal) Action {
-	previous := r.last
-	r.last = signal
+	unheard := signal == TimerFired && r.sent
+	r.sent = false
 	switch signal {
 	case PathChanged:
 		r.pause, r.silence, r.fruitless = 0, 0, 0
 	case TimerFired:
-		if previous == TimerFired || previous == PathChanged {
+		if unheard {
 			r.fruitless += r.silence / 4 // a leader that is merely slow gets longer
 		}
 	default:
@@ -68,7 +69,8 @@ func (r *Retry) Step(signal Signal) Action {
 	}
 	r.silence = min(max(2*r.silence, firstSilence), maxSilence)
 	r.unanswered++
-	return Action{Send: true, Wait: r.Hold + r.silence}
+	r.sent = true
+	return Action{Send: true, Probe: unheard, Wait: r.Hold + r.silence}
 }
 
 // InDoubt reports whether a copy of the call may have reached a leader.

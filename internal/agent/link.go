@@ -65,7 +65,7 @@ func (l *Link) call(body events.Body) {
 }
 
 // Wait returns when there is reason for another step, with whatever came from
-// updates. An error means that the cluster will never accept this agent.
+// updates. An error means that the cluster turned down the agent as it started.
 func (l *Link) Wait(updates <-chan []supervisor.Status) (statuses []supervisor.Status, open bool, err error) {
 	select {
 	case statuses, open = <-updates:
@@ -76,7 +76,7 @@ func (l *Link) Wait(updates <-chan []supervisor.Status) (statuses []supervisor.S
 		l.pace(assignment)
 		l.reconciler.Assign(assignment)
 	case a := <-l.answers:
-		if errors.Is(a.err, events.Unauthenticated) || errors.Is(a.err, events.Invalid) {
+		if !l.reconciler.registered && (errors.Is(a.err, events.Unauthenticated) || errors.Is(a.err, events.Invalid)) {
 			return nil, true, a.err
 		}
 		if a.err == nil {

@@ -12,10 +12,12 @@ import (
 const (
 	// startNews is how long the news of a start may wait for an exit to travel
 	// with, so that a short task costs one commit.
-	startNews      = 50 * time.Millisecond
-	refusedPause   = time.Second
-	missedAnswers  = 3 // heartbeats, before trying another controller
-	beatsPerAnswer = 10
+	startNews    = 50 * time.Millisecond
+	refusedPause = time.Second
+	// A node that hears no leader tries another controller well before the
+	// eight heartbeats that are the shortest timeout.
+	missedAnswers  = 2
+	beatsPerAnswer = 3
 )
 
 // Reconciler makes a node agree with its assignment. It is a step function:

@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weft/weft/client"
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/agent"
+	"github.com/weft/weft/internal/dev"
+)
+
+// simulateNodes adds nodes that each have a TLS connection of their own.
+func (c *cluster) simulateNodes(count int, offer client.Amounts) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	var nodes errgroup.Group
+	c.t.Cleanup(func() {
+		cancel()
+		check(nodes.Wait())
+	})
+	for i := range count {
+		credential := must(c.Issue(events.Identity{Role: events.RoleNode, Name: fmt.Sprint("sim", i)}))
+		nodes.Go(func() error { return agent.Simulate(ctx, credential, fmt.Sprint("/r", i/40), offer) })
+		if i%500 == 499 || i == count-1 {
+			c.until("the nodes to register", func() bool {
+				nodes := must(c.Weft.Nodes(c.ctx))
+				return len(nodes) == i+1 && !slices.ContainsFunc(nodes, func(n client.NodeInfo) bool { return n.Silent })
+			})
+		}
+	}
+}
+
+// burst has every master ask at once, and returns when each has received all its grants.
+func (c *cluster) burst(masters []*client.Master, each int) {
+	var asking errgroup.Group
+	for _, master := range masters {
+		asking.Go(func() error {
+			err := master.Ask(c.ctx, 0, client.Request{Count: each, Resources: client.Amounts{"cpu": "1", "memory": "1Gi"}})
+			for received := 0; err == nil && received < each; {
+				var news client.News
+				news, err = master.Next(c.ctx)
+				received += len(news.Grants)
+			}
+			return err
+		})
+	}
+	check(asking.Wait())
+}
+
+func reportMedian(b *testing.B, values []float64, unit string) {
+	slices.Sort(values)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(values[len(values)/2], "median-"+unit)
+	b.ReportMetric(values[0], "min-"+unit)
+	b.ReportMetric(values[len(values)-1], "max-"+unit)
+}
+
+// BenchmarkGrantBurst grants 100,000 containers on 5,000 nodes, which fills them.
+func BenchmarkGrantBurst(b *testing.B) {
+	const grants = 100_000
+	c := start(b, dev.Options{Controllers: 3, Nodes: new(0)})
+	c.simulateNodes(5000, client.Amounts{"cpu": "20", "memory": "64Gi"})
+	for _, count := range []int{10, 1000} {
+		b.Run(fmt.Sprint(count, "-masters"), func(b *testing.B) {
+			var rates []float64
+			for b.Loop() {
+				masters := make([]*client.Master, count)
+				for i := range masters {
+					masters[i] = must(c.Weft.StartMaster(c.ctx, "burst"))
+				}
+				began := time.Now()
+				c.burst(masters, grants/count)
+				rates = append(rates, grants/time.Since(began).Seconds())
+				for _, master := range masters {
+					check(master.Finish(c.ctx, nil))
+				}
+				must(c.Agree(c.ctx))
+			}
+			reportMedian(b, rates, "grants/s")
+		})
+	}
+}
+
+// BenchmarkFailover times SIGKILL of the leader to the next grant.
+func BenchmarkFailover(b *testing.B) {
+	c := start(b, dev.Options{Controllers: 3, Nodes: new(3)})
+	var times []float64
+	for b.Loop() {
+		killed, took, err := c.TimeFailover(c.ctx)
+		check(err)
+		times = append(times, float64(took.Milliseconds()))
+		check(c.Start(killed, nil))
+		must(c.Agree(c.ctx))
+	}
+	reportMedian(b, times, "ms")
+}
+
+// BenchmarkShortTasks runs real processes on one agent that offers 16 cores.
+func BenchmarkShortTasks(b *testing.B) {
+	const tasks = 2000
+	c := start(b, dev.Options{Controllers: 3, Resources: client.Amounts{"cpu": "16", "memory": "64Gi"}})
+	var rates []float64
+	for b.Loop() {
+		began := time.Now()
+		c.expectEnd(c.submitStage(client.Stage{Request: client.Request{Count: tasks}, Command: client.Command{Argv: []string{"/bin/true"}}}), events.AppSucceeded)
+		rates = append(rates, tasks/time.Since(began).Seconds())
+	}
+	reportMedian(b, rates, "tasks/s")
+}

@@ -1,0 +1,158 @@
+package fsm_test
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/report"
+	"github.com/weft/weft/resources"
+)
+
+// run does one command of a transcript.
+func (s *step) run(command string) error {
+	app := events.AppID(s.number("app", 0))
+	switch command {
+	case "configure":
+		return s.send(&events.Configure{Config: events.Config{Timeouts: events.Timeouts{
+			Node: s.duration("node"), Master: s.duration("master"), Grant: s.duration("grant"),
+		}}}, nil)
+	case "register":
+		return s.asNode(&events.Register{
+			Instance: s.instance(), Boot: uint64(s.number("boot", 1)), Rack: s.text("rack", "/r1"), Resources: s.amounts(),
+		})
+	case "report":
+		return s.asNode(s.report())
+	case "submit":
+		var receipt events.Receipt
+		err := s.send(&events.Submit{Job: s.job()}, &receipt)
+		if err == nil {
+			s.printf("accepted as app %d", receipt.App)
+		}
+		return err
+	case "kill":
+		return s.send(&events.Kill{App: app}, nil)
+	case "update":
+		return s.send(s.update(app), nil)
+	case "finish":
+		return s.send(&events.Finish{App: app, Failed: s.has("failed")}, nil)
+	case "poll":
+		return s.poll(app)
+	case "assignment":
+		s.printAssignment(report.Assignment(s.cluster.View(), s.cluster.View().NodeNamed(s.text("node", "n1"))))
+	case "advance":
+		s.cluster.Advance(s.duration("by"))
+	case "listen":
+		s.cluster.Listen(s.duration("for"), s.beat)
+	case "failover":
+		s.cluster.FailOver()
+	default:
+		s.t.Fatalf("unknown command %q", command)
+	}
+	return nil
+}
+
+// send acts as the admin, or as "as=ROLE:NAME". With "seq=N" it picks the ticket.
+func (s *step) send(body events.Body, result any) error {
+	role, name, _ := strings.Cut(s.text("as", "admin:root"), ":")
+	from := events.Identity{Role: events.Role(role), Name: name}
+	if s.has("seq") {
+		return s.cluster.Send(from, events.Ticket{Session: 2, Sequence: uint64(s.number("seq", 0))}, body, result)
+	}
+	return s.cluster.Call(from, body, result)
+}
+
+func (s *step) instance() uint64 { return uint64(s.number("instance", 1)) }
+
+func (s *step) asNode(body events.Body) error {
+	names := s.all("node")
+	if names == nil {
+		names = []string{"n1"}
+	}
+	for _, name := range names {
+		if err := s.cluster.Call(events.Identity{Role: events.RoleNode, Name: name}, body, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beat sends a heartbeat from each node given as "node", and a poll from each master given as "master".
+func (s *step) beat() {
+	if s.has("node") {
+		_ = s.asNode(&events.Heartbeat{Instance: s.instance()}) // nothing answers a heartbeat
+	}
+	if s.has("master") {
+		if err := s.send(&events.Poll{App: events.AppID(s.number("master", 0)), Ping: true}, nil); err != nil {
+			s.t.Fatal(err)
+		}
+	}
+}
+
+func (s *step) report() *events.Report {
+	r := &events.Report{Instance: s.instance(), Started: s.containers("started")}
+	for _, id := range s.containers("exited") {
+		r.Exits = append(r.Exits, events.Exit{Container: id, Cause: events.CauseExited, Code: s.number("code", 0)})
+	}
+	for _, id := range s.containers("interrupted") {
+		r.Exits = append(r.Exits, events.Exit{Container: id, Cause: events.CauseInterrupted, Code: events.NoExitCode})
+	}
+	return r
+}
+
+var typeNames = []string{"cpu", "memory", "gpu", "lic", "disk"}
+
+func (a args) amounts() resources.Amounts {
+	amounts := resources.Amounts{}
+	for _, arg := range a.list {
+		if slices.Contains(typeNames, arg.Key) {
+			amounts[arg.Key] = arg.Vals[0]
+		}
+	}
+	return amounts
+}
+
+func (a args) request() events.Request {
+	return events.Request{Count: a.number("count", 1), Priority: a.number("priority", 0), Resources: a.amounts()}
+}
+
+var anyCommand = events.Command{Argv: []string{"true"}}
+
+func (a args) stage(name string) events.Stage {
+	return events.Stage{Name: name, Request: a.request(), Retries: a.number("retries", 0), Command: anyCommand}
+}
+
+// job has the stages listed under the command, or else one from its own arguments.
+func (s *step) job() events.Job {
+	job := events.Job{Key: s.text("key", ""), Kind: events.AppKind(s.text("kind", ""))}
+	s.lines(func(name string, a args) { job.Stages = append(job.Stages, a.stage(name)) })
+	if job.Stages == nil && job.Kind != events.Unmanaged {
+		job.Stages = []events.Stage{s.stage("")}
+	}
+	return job
+}
+
+func (s *step) update(app events.AppID) *events.Update {
+	u := &events.Update{App: app, Ack: uint64(s.number("ack", 0)), Release: s.containers("release")}
+	if s.has("start") {
+		u.Start = []events.Start{{Containers: s.containers("start"), Command: anyCommand}}
+	}
+	s.lines(func(_ string, a args) {
+		u.Asks = append(u.Asks, events.Ask{ID: int64(a.number("id", 0)), Request: a.request()})
+	})
+	return u
+}
+
+func (s *step) poll(app events.AppID) error {
+	var notices events.Notices
+	if err := s.send(&events.Poll{App: app, After: uint64(s.number("after", 0))}, &notices); err != nil {
+		return err
+	}
+	for _, run := range notices.Grants {
+		s.printf("notice %d: ask %d is granted %d from container %d, each %v", run.Notice, run.Ask, len(run.Nodes), run.First, run.Resources)
+	}
+	for _, c := range notices.Completions {
+		s.printf("notice %d: container %d of ask %d %v, exit %d", c.Notice, c.Container, c.Ask, c.Cause, c.ExitCode)
+	}
+	return nil
+}

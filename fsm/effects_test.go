@@ -1,0 +1,84 @@
+package fsm_test
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/state"
+)
+
+// printEffects prints each node, container and application whose description changed.
+func (s *step) printEffects(before, after *state.State) {
+	printChanged(s, before, after, events.NodeID(after.NodeCount()), describeNode)
+	printChanged(s, before, after, after.LastContainer, describeContainer)
+	printChanged(s, before, after, after.LastApp, describeApp)
+}
+
+func printChanged[ID ~uint32 | ~uint64](s *step, before, after *state.State, last ID, describe func(*state.State, ID) string) {
+	for id := ID(1); id <= last; id++ {
+		if now := describe(after, id); now != describe(before, id) {
+			s.printf("%s", now)
+		}
+	}
+}
+
+func describeNode(view *state.State, id events.NodeID) string {
+	if !view.HasNode(id) {
+		return ""
+	}
+	node := view.Node(id)
+	text := fmt.Sprintf("node %s: %s with %v", node.Name, node.State, view.Config.Catalog.Name(node.Capacity()))
+	if node.Holds != 0 {
+		text += ", given no new work"
+	}
+	return text
+}
+
+func describeContainer(view *state.State, id events.ContainerID) string {
+	c := view.Containers.Get(id)
+	if c == nil {
+		return ""
+	}
+	request := view.Requests.Get(c.Request)
+	owner := fmt.Sprint("ask ", request.Ask)
+	if stage := view.Stage(c.Request); stage != nil {
+		owner = strings.TrimSpace(fmt.Sprint(stage.Name, " task ", c.Index))
+	}
+	text := fmt.Sprintf("container %d (app %d, %s): ", id, request.App, owner)
+	switch {
+	case c.Stopping():
+		return text + "stopping, " + c.Cause.String()
+	case c.Phase == events.Ended && c.ExitCode != events.NoExitCode:
+		return text + fmt.Sprintf("ended, %v, exit %d", c.Cause, c.ExitCode)
+	case c.Phase == events.Ended:
+		return text + "ended, " + c.Cause.String()
+	case c.Phase == events.Granted && c.Launched && !request.IsStage():
+		return text + "starting"
+	case c.Phase == events.Granted:
+		return text + fmt.Sprintf("granted %v on %s", view.Config.Catalog.Name(request.Shape.Size), view.NodeName(c.Node))
+	}
+	return text + "running"
+}
+
+func describeApp(view *state.State, id events.AppID) string {
+	app := view.Apps.Get(id)
+	if app == nil {
+		return ""
+	}
+	text := fmt.Sprintf("app %d: %s", id, app.State)
+	if app.Attempt > 1 {
+		text += fmt.Sprint(", attempt ", app.Attempt)
+	}
+	if app.Tasks.Waiting > 0 {
+		text += fmt.Sprintf(", %d waiting", app.Tasks.Waiting)
+	}
+	if app.Message != "" {
+		text += ", " + app.Message
+	}
+	return text
+}
+
+func (s *step) printAssignment(a *events.Assignment) {
+	s.printf("active=%v starting=%v running=%v stopping=%v horizon=%d", a.Active, a.Starting, a.Running, a.Stopping, a.Horizon)
+}

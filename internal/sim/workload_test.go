@@ -1,0 +1,184 @@
+package sim_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/sim"
+	"github.com/weft/weft/resources"
+	"github.com/weft/weft/state"
+)
+
+// workload does random things to a cluster, valid and not, all from one seed.
+type workload struct {
+	*rand.Rand
+	*sim.Cluster
+	t     *testing.T
+	nodes int
+	boots uint64
+}
+
+// forSeeds runs a property over workloads on clusters of many sizes. Some span
+// several words of the index's bitmaps.
+func forSeeds(t *testing.T, seeds int, property func(*testing.T, *workload)) {
+	for seed := range uint64(seeds) {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			w := &workload{Rand: rand.New(rand.NewPCG(seed, 0)), Cluster: sim.New(state.New()), t: t}
+			w.nodes = oneOf(w, 2, 5, 12, 150)
+			property(t, w)
+		})
+	}
+}
+
+func oneOf[T any](w *workload, choices ...T) T { return choices[w.IntN(len(choices))] }
+
+var admin = events.Identity{Role: events.RoleAdmin, Name: "root"}
+
+func (w *workload) run(steps int) {
+	for i := range w.nodes * 3 / 4 {
+		w.register(nodeNamed(i))
+	}
+	actions := []func(){
+		w.submit, w.submit, w.submit, w.report, w.report, w.report, w.report, w.update, w.update, w.update,
+		w.kill, w.finish, w.silence, w.FailOver,
+		func() { w.register(w.node()) },
+		func() { w.Advance(oneOf(w, time.Second, 4*time.Second, 4*time.Minute, 2*time.Hour)) },
+	}
+	for range steps {
+		oneOf(w, actions...)()
+	}
+}
+
+func (w *workload) call(from events.Identity, body events.Body) {
+	if err := w.Call(from, body, nil); errors.Is(err, events.Internal) {
+		w.t.Fatalf("%T: %v", body, err)
+	}
+}
+
+func nodeNamed(i int) events.Identity {
+	return events.Identity{Role: events.RoleNode, Name: fmt.Sprint("n", i)}
+}
+
+func (w *workload) node() events.Identity { return nodeNamed(w.IntN(w.nodes)) }
+
+func (w *workload) user() events.Identity {
+	return events.Identity{Role: events.RoleUser, Name: oneOf(w, "ann", "bob", "cy")}
+}
+
+// app favours recent applications, which are likelier to be live.
+func (w *workload) app() events.AppID {
+	last := int(w.View().LastApp)
+	return events.AppID(max(last-w.IntN(8), 1))
+}
+
+func (w *workload) register(node events.Identity) {
+	w.boots++
+	w.call(node, &events.Register{Instance: 1, Boot: w.boots, Rack: fmt.Sprint("/r", w.IntN(3)), Resources: resources.Amounts{
+		"cpu": fmt.Sprint(2 + w.IntN(15)), "memory": fmt.Sprint(1+w.IntN(32), "Gi"), "gpu": fmt.Sprint(oneOf(w, 0, 0, 2, 4)),
+	}})
+}
+
+func (w *workload) request() events.Request {
+	request := events.Request{Count: 1 + w.IntN(oneOf(w, 2, 10, w.nodes*2)), Priority: w.IntN(3), Resources: resources.Amounts{
+		"cpu":    oneOf(w, "1", "2", "8", fmt.Sprint(100+w.IntN(6000), "m")),
+		"memory": oneOf(w, "1Gi", "4Gi", fmt.Sprint(1+w.IntN(12000), "Mi")),
+	}}
+	if w.IntN(5) == 0 {
+		request.Resources[oneOf(w, "gpu", "gpu", "gpu", "unknown")] = oneOf(w, "1", "2")
+	}
+	return request
+}
+
+func (w *workload) stage() events.Stage {
+	return events.Stage{Request: w.request(), Retries: w.IntN(3), Command: events.Command{Argv: []string{"x"}, Env: map[string]string{"A": "1", "B": "2"}}}
+}
+
+func (w *workload) submit() {
+	job := events.Job{Key: oneOf(w, "", "", "", "k"), Kind: oneOf(w, events.PlainJob, events.PlainJob, events.Managed, events.Unmanaged)}
+	switch job.Kind {
+	case events.PlainJob:
+		for i := range 1 + w.IntN(3) {
+			job.Stages = append(job.Stages, w.stage())
+			job.Stages[i].Name = fmt.Sprint("s", i)
+		}
+	case events.Managed:
+		job.Stages = []events.Stage{w.stage()}
+		job.Stages[0].Count = 1
+	}
+	w.call(w.user(), &events.Submit{Job: job})
+}
+
+func (w *workload) kill() { w.call(admin, &events.Kill{App: w.app()}) }
+
+func (w *workload) master(id events.AppID) events.Identity {
+	if app := w.View().Apps.Get(id); app != nil && app.Job.Kind == events.Managed {
+		return events.MasterIdentity(id, app.Attempt)
+	}
+	return admin
+}
+
+func (w *workload) finish() {
+	id := w.app()
+	w.call(w.master(id), &events.Finish{App: id, Failed: w.IntN(2) == 0})
+}
+
+func (w *workload) update() {
+	view, update := w.View(), &events.Update{App: w.app()}
+	if app := view.Apps.Get(update.App); app != nil {
+		update.Ack = w.Uint64N(app.LastNotice + 1)
+	}
+	for id := range int64(w.IntN(3)) {
+		update.Asks = append(update.Asks, events.Ask{ID: id, Request: w.request()})
+		update.Asks[id].Count *= w.IntN(2)
+	}
+	for _, request := range view.RequestsOf(update.App) {
+		if r := view.Requests.Get(request); !r.IsStage() {
+			for id := range view.Walk(r.Live, state.ByRequest) {
+				switch w.IntN(4) {
+				case 0:
+					update.Release = append(update.Release, id)
+				case 1:
+					update.Start = append(update.Start, events.Start{Containers: []events.ContainerID{id}, Command: w.stage().Command})
+				}
+			}
+		}
+	}
+	w.call(w.master(update.App), update)
+}
+
+func (w *workload) report() {
+	for range 1 + w.nodes/8 {
+		node := w.node()
+		id := w.View().NodeNamed(node.Name)
+		if id == 0 {
+			continue
+		}
+		report := &events.Report{Instance: 1}
+		for container := range w.View().Walk(w.View().Load(id).Live, state.ByNode) {
+			if w.IntN(3) == 0 {
+				report.Started = append(report.Started, container)
+				continue
+			}
+			cause := oneOf(w, events.CauseExited, events.CauseExited, events.CauseExited, events.CauseLaunchFailed, events.CauseInterrupted)
+			report.Exits = append(report.Exits, events.Exit{Container: container, Cause: cause, Code: oneOf(w, 0, 0, 1)})
+		}
+		w.call(node, report)
+	}
+}
+
+// silence has one node miss its heartbeats, for a while or until it is lost.
+func (w *workload) silence() {
+	w.call(admin, &events.Configure{Config: events.Config{Timeouts: events.Timeouts{Node: 200 * time.Millisecond}}})
+	silent := w.node()
+	w.Listen(oneOf(w, 200*time.Millisecond, 350*time.Millisecond), func() {
+		for i := range w.nodes {
+			if node := nodeNamed(i); node != silent {
+				w.call(node, &events.Heartbeat{Instance: 1})
+			}
+		}
+	})
+}
