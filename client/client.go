@@ -18,22 +18,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
-	"github.com/weft/weft/resources"
 	"github.com/weft/weft/transport"
-)
-
-// The types that most programs need, so that they import only this package.
-type (
-	AppID         = events.AppID         // AppID identifies an application.
-	ContainerID   = events.ContainerID   // ContainerID identifies a container.
-	Job           = events.Job           // Job describes an application.
-	Stage         = events.Stage         // Stage is a set of tasks that run the same command.
-	Request       = events.Request       // Request asks for containers of one size.
-	Command       = events.Command       // Command is what a container runs.
-	Amounts       = resources.Amounts    // Amounts is a size as people write it.
-	AppInfo       = events.AppInfo       // AppInfo describes an application.
-	ContainerInfo = events.ContainerInfo // ContainerInfo describes a container.
-	NodeInfo      = events.NodeInfo      // NodeInfo describes a node.
 )
 
 // DefaultTimeout is the Timeout of a new Client.

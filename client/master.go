@@ -10,13 +10,6 @@ import (
 	"github.com/weft/weft/events"
 )
 
-// The parts of a master's calls.
-type (
-	Ask        = events.Ask        // Ask sets how many more containers are wanted under an id.
-	Start      = events.Start      // Start runs a command in granted containers.
-	Completion = events.Completion // Completion announces the end of a container.
-)
-
 // Update is several of a master's changes, applied together or not at all.
 type Update struct {
 	Asks    []Ask

@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -49,7 +49,7 @@ func until(ts *testscript.TestScript, _ bool, args []string) {
 
 // exits CODE COMMAND... runs a command that must fail with that code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
-	if err, ok := ts.Exec(args[1], args[2:]...).(*exec.ExitError); !ok || err.Error() != "exit status "+args[0] {
+	if err := ts.Exec(args[1], args[2:]...); fmt.Sprint(err) != "exit status "+args[0] {
 		ts.Fatalf("want exit status %s, got %v", args[0], err)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/state"
 )
 
-func (m *Machine) configure(given *events.Config) error {
+func (m *Machine) configure(given *events.Config) {
 	config := state.DefaultConfig()
 	current := m.s.Config.Timeouts
 	config.Timeouts = events.Timeouts{
@@ -16,5 +16,4 @@ func (m *Machine) configure(given *events.Config) error {
 		Grant:  cmp.Or(given.Timeouts.Grant, current.Grant),
 	}
 	m.s.Config = config
-	return nil
 }

@@ -60,7 +60,7 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 	case *events.Finish:
 		receipt.App, err = m.finish(event.From, body)
 	case *events.Configure:
-		err = m.configure(&body.Config)
+		m.configure(&body.Config)
 	case *events.Register:
 		err = m.register(event.From.Name, body)
 	case *events.Report:
