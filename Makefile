@@ -19,6 +19,7 @@ test-race:
 
 bench:
 	go test -run '^$$' -bench . -benchtime 9x -timeout 30m ./e2e
+	go test -run '^$$' -bench . -benchtime 300x ./scheduler
 
 fuzz:
 	@set -e; for package in $$(go list ./...); do \

@@ -18,6 +18,12 @@ type (
 	Stage = events.Stage
 	// Request asks for containers of one size.
 	Request = events.Request
+	// Where says which nodes a request may use, and which it would rather.
+	Where = events.Where
+	// Place is a node, a host or a rack.
+	Place = events.Place
+	// Match passes a node whose attribute has one of some values.
+	Match = events.Match
 	// Command is what a container runs.
 	Command = events.Command
 	// Amounts is a size as people write it.

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"time"
@@ -30,6 +31,10 @@ type Client struct {
 	// wait for something, such as Wait and Master.Next, outlast any outage and
 	// end only with their context. Set it before the first call.
 	Timeout time.Duration
+
+	// Notes is told what an accepted command did that the caller might not
+	// expect, such as capping a size. By default it is the standard logger.
+	Notes func(note string)
 
 	conn *transport.Conn
 }
@@ -75,7 +80,7 @@ func ConnectFile(path string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Timeout: DefaultTimeout, conn: conn}, nil
+	return &Client{Timeout: DefaultTimeout, Notes: func(note string) { log.Print("weft: ", note) }, conn: conn}, nil
 }
 
 // Close ends the connection. Submitted work goes on.
@@ -85,6 +90,30 @@ func (c *Client) call(ctx context.Context, body events.Body, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	return c.conn.Call(ctx, body, 0, result)
+}
+
+func (c *Client) command(ctx context.Context, body events.Body) (AppID, error) {
+	var receipt events.Receipt
+	err := c.call(ctx, body, &receipt)
+	c.tell(receipt.Notes)
+	return receipt.App, err
+}
+
+func (c *Client) do(ctx context.Context, body events.Body) error {
+	_, err := c.command(ctx, body)
+	return err
+}
+
+func (c *Client) tell(notes []string) {
+	for _, note := range notes {
+		c.Notes(note)
+	}
+}
+
+// ask makes a query with a result of one piece.
+func ask[T any](ctx context.Context, c *Client, query events.Body) (result T, err error) {
+	err = c.call(ctx, query, &result)
+	return result, err
 }
 
 // await makes a query that the leader holds until there is news.

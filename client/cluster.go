@@ -15,11 +15,6 @@ func (c *Client) Nodes(ctx context.Context) ([]NodeInfo, error) {
 	return list[NodeInfo](ctx, c, query, &query.After)
 }
 
-// Configure replaces the cluster's configuration. Only admins may.
-func (c *Client) Configure(ctx context.Context, config events.Config) error {
-	return c.call(ctx, &events.Configure{Config: config}, nil)
-}
-
 // Status is what the controllers say of themselves.
 type Status struct {
 	Leader      string                  `json:"leader"` // empty if there is none

@@ -13,22 +13,28 @@ const Last AppID = 0
 
 // Submit returns once the job is durable. It runs on without the client.
 func (c *Client) Submit(ctx context.Context, job Job) (AppID, error) {
-	var receipt events.Receipt
-	err := c.call(ctx, &events.Submit{Job: job}, &receipt)
-	return receipt.App, err
+	return c.command(ctx, &events.Submit{Job: job})
+}
+
+// DryRun says what Submit would do, or how it would be refused, and changes nothing.
+func (c *Client) DryRun(ctx context.Context, job Job) (events.Preview, error) {
+	return ask[events.Preview](ctx, c, &events.DryRun{Job: job})
+}
+
+// Why says what an application waits for, and what would start it.
+func (c *Client) Why(ctx context.Context, id AppID) (events.Explanation, error) {
+	return ask[events.Explanation](ctx, c, &events.Why{App: id})
 }
 
 // Kill ends an application, unless it has ended. Its containers get SIGTERM,
 // and SIGKILL ten seconds later; Wait returns once they are gone.
 func (c *Client) Kill(ctx context.Context, id AppID) error {
-	return c.call(ctx, &events.Kill{App: id}, nil)
+	return c.do(ctx, &events.Kill{App: id})
 }
 
 // App describes an application.
 func (c *Client) App(ctx context.Context, id AppID) (AppInfo, error) {
-	var app AppInfo
-	err := c.call(ctx, &events.Watch{App: id}, &app)
-	return app, err
+	return ask[AppInfo](ctx, c, &events.Watch{App: id})
 }
 
 // Wait returns once an application has ended and its containers are gone. How

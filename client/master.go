@@ -15,6 +15,10 @@ type Update struct {
 	Asks    []Ask
 	Start   []Start
 	Release []ContainerID
+
+	// Avoid adds nodes and racks to those that all of the application's asks
+	// avoid. Allow then takes some off.
+	Avoid, Allow []string
 }
 
 // Master speaks for one application: it asks for containers, and decides what
@@ -73,9 +77,11 @@ func (m *Master) Update(ctx context.Context, update Update) error {
 	var notices events.Notices
 	err := m.client.call(ctx, &events.Update{
 		App: m.app, Ack: m.inbox.acknowledge(), Asks: update.Asks, Start: update.Start, Release: update.Release,
+		Avoid: update.Avoid, Allow: update.Allow,
 	}, &notices)
 	if err == nil {
 		m.inbox.add(&notices)
+		m.client.tell(notices.Notes)
 	}
 	return err
 }

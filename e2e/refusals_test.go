@@ -64,7 +64,7 @@ func TestBadMessagesGetTypedRefusalsAndNeverReachTheLog(t *testing.T) {
 		"deep nesting":        {append([]byte{events.Version}, bytes.Repeat([]byte{0x91}, 200_000)...), events.TooLarge},
 		"oversized":           {encodeCall(&events.Finish{Message: strings.Repeat("x", 900_000)}), events.TooLarge},
 		"an empty job":        {encodeCall(&events.Submit{}), events.Invalid},
-		"a placement":         {encodeCall(&events.Place{Request: 1, Nodes: []events.NodeID{1}}), events.Forbidden},
+		"a placement":         {encodeCall(&events.Placement{Request: 1, Nodes: []events.NodeID{1}}), events.Forbidden},
 		"a node's message":    {encodeCall(&events.Register{Instance: 1, Rack: "/r1"}), events.Forbidden},
 		"an admin's message":  {encodeCall(&events.Configure{}), events.Forbidden},
 	} {

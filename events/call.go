@@ -74,5 +74,6 @@ func (r *Reply) Into(result any) error {
 
 // Receipt is the result of a command.
 type Receipt struct {
-	App AppID
+	App   AppID
+	Notes []string // what the caller might not expect, such as a size that was capped
 }

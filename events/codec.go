@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -60,4 +61,17 @@ func decode(data []byte, limit int, strict bool, value any) (err error) {
 // TooLargeMessage refuses a message for its size.
 func TooLargeMessage(size, limit int) error {
 	return Refuse(TooLarge, "the message is %d bytes; the limit is %d KiB", size, limit>>10)
+}
+
+// Map is a map that is encoded in the order of its keys. The encoder itself
+// sorts only maps of strings.
+type Map[V any] map[string]V
+
+// EncodeMsgpack implements msgpack.CustomEncoder.
+func (m Map[V]) EncodeMsgpack(e *msgpack.Encoder) error {
+	err := e.EncodeMapLen(len(m))
+	for _, key := range sortedKeys(m) {
+		err = errors.Join(err, e.EncodeMulti(key, m[key]))
+	}
+	return err
 }

@@ -1,8 +1,8 @@
 package events
 
-// Place grants one container of a request on each listed node. The nodes are in
+// Placement grants one container of a request on each listed node. The nodes are in
 // order, and may repeat. The containers take the next ids.
-type Place struct {
+type Placement struct {
 	unchecked
 	Request RequestID
 	Nodes   []NodeID

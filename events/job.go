@@ -34,6 +34,7 @@ type Job struct {
 	Key    string // submitting the same key again gives the same application
 	Kind   AppKind
 	Stages []Stage
+	Avoid  []string // nodes and racks, for all of its containers
 }
 
 // Stage is a set of tasks that run the same command.
@@ -41,7 +42,8 @@ type Stage struct {
 	Name string
 	Request
 	Command
-	Retries int // further tries of each task that fails
+	Retries int      // further tries of each task that fails
+	After   []string // stages that must succeed first
 }
 
 // Command is what a container runs. No shell reads it.
@@ -57,13 +59,48 @@ func (j *Job) Check() error {
 		checkText("the key", j.Key, MaxName),
 		checkLength("stages", len(j.Stages), MaxStages),
 		j.checkKind(),
+		checkAvoided(j.Avoid),
 	); err != nil {
 		return err
 	}
 	for i := range j.Stages {
-		if err := j.Stages[i].check(); err != nil {
+		if err := j.Stages[i].check(j.Avoid); err != nil {
 			return Within(j.Stages[i].Title(), err)
 		}
+	}
+	return j.checkOrder()
+}
+
+// StageNamed returns the position of a stage, or -1.
+func (j *Job) StageNamed(name string) int {
+	return slices.IndexFunc(j.Stages, func(s Stage) bool { return s.Name == name })
+}
+
+// checkOrder refuses stages that cannot be told apart, or that wait for each other.
+func (j *Job) checkOrder() error {
+	waiting := map[string][]string{}
+	for _, stage := range j.Stages {
+		if _, twice := waiting[stage.Name]; twice || stage.Name == "" && len(j.Stages) > 1 {
+			return Refuse(Invalid, "each stage needs a name of its own, and %q is not one", stage.Name)
+		}
+		waiting[stage.Name] = stage.After
+		for _, earlier := range stage.After {
+			if j.StageNamed(earlier) < 0 {
+				return Within(stage.Title(), Refuse(Invalid, "it comes after %.64q, which is not a stage", earlier))
+			}
+		}
+	}
+	waits := func(name string) bool { _, found := waiting[name]; return found }
+	for left := -1; left != len(waiting); {
+		left = len(waiting)
+		for _, stage := range j.Stages {
+			if !slices.ContainsFunc(waiting[stage.Name], waits) {
+				delete(waiting, stage.Name)
+			}
+		}
+	}
+	if len(waiting) > 0 {
+		return Refuse(Invalid, "stages wait for each other in a circle, so these could never start: %s", strings.Join(sortedKeys(waiting), ", "))
 	}
 	return nil
 }
@@ -96,12 +133,13 @@ func (s *Stage) Title() string {
 	return "stage " + s.Name
 }
 
-func (s *Stage) check() error {
+func (s *Stage) check(alsoAvoided []string) error {
 	return cmp.Or(
 		checkText("the name", s.Name, MaxName),
 		checkRange("count", s.Count, 1, MaxCount),
+		checkLength("earlier stages", len(s.After), MaxStages),
 		checkRange("retries", s.Retries, 0, MaxRetries),
-		s.Request.check(),
+		s.Request.check(alsoAvoided),
 		s.Command.check(),
 	)
 }

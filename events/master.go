@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -9,11 +10,12 @@ import (
 
 // Update is a master's call to the cluster. It applies whole or not at all.
 type Update struct {
-	App     AppID
-	Ack     uint64 // notices up to this one have been received
-	Asks    []Ask
-	Start   []Start
-	Release []ContainerID // ends grants, and stops what runs in them
+	App          AppID
+	Ack          uint64 // notices up to this one have been received
+	Asks         []Ask
+	Start        []Start
+	Avoid, Allow []string      // places added to the application's list of those to avoid, then taken off it
+	Release      []ContainerID // ends grants, and stops what runs in them
 }
 
 // Ask sets how many more containers a master wants under an id of its own
@@ -32,7 +34,7 @@ type Start struct {
 
 // Check implements Body.
 func (u *Update) Check() error {
-	if err := checkLength("asks", len(u.Asks), MaxAsks); err != nil {
+	if err := cmp.Or(checkLength("asks", len(u.Asks), MaxAsks), checkAvoided(u.Avoid)); err != nil {
 		return err
 	}
 	seen := make(map[int64]bool, len(u.Asks))
@@ -42,7 +44,7 @@ func (u *Update) Check() error {
 			return Refuse(Invalid, "%s: an id must not be negative or given twice in one call", ask.Title())
 		}
 		seen[ask.ID] = true
-		if err := ask.check(); err != nil {
+		if err := ask.check(nil); err != nil {
 			return Within(ask.Title(), err)
 		}
 	}
@@ -84,6 +86,7 @@ type Notices struct {
 	Grants      []GrantRun
 	Completions []Completion
 	NodeNames   []string
+	Notes       []string      // on the Update that this answers
 	Timeout     time.Duration // how long an unmanaged master may stay silent
 }
 

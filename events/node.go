@@ -10,10 +10,11 @@ import (
 
 // Register activates the sender's node. Its result is an Assignment.
 type Register struct {
-	Instance  uint64 // identifies the agent's data directory
-	Boot      uint64 // counts the agent's starts, so that a late copy is known
-	Rack      string
-	Resources resources.Amounts
+	Instance   uint64 // identifies the agent's data directory
+	Boot       uint64 // counts the agent's starts, so that a late copy is known
+	Rack       string
+	Resources  resources.Amounts
+	Attributes map[string]string
 }
 
 var rackName = regexp.MustCompile(`^(/[A-Za-z0-9_.-]+)+$`)
@@ -26,7 +27,7 @@ func (r *Register) Check() error {
 	if r.Instance == 0 {
 		return Refuse(Invalid, "a registration needs an instance")
 	}
-	err := cmp.Or(checkRack(r.Rack), checkLength("resource types", len(r.Resources), 4*resources.MaxTypes))
+	err := cmp.Or(checkRack(r.Rack), checkAttributes(r.Attributes), checkLength("resource types", len(r.Resources), 4*resources.MaxTypes))
 	for _, name := range sortedKeys(r.Resources) {
 		err = cmp.Or(err, checkText("a resource type", name, MaxName), checkText(name, r.Resources[name], MaxName))
 	}

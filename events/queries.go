@@ -57,6 +57,7 @@ type Tasks struct {
 	Live      int `json:"live"`
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
+	Skipped   int `json:"skipped"` // because an earlier stage failed
 }
 
 // Done reports whether the application has ended and holds nothing.
@@ -93,16 +94,36 @@ type ListNodes struct {
 
 // NodeInfo describes a node.
 type NodeInfo struct {
-	Name       string          `json:"name"`
-	State      NodeState       `json:"state"`
-	Silent     bool            `json:"silent"`
-	Rack       string          `json:"rack"`
-	Label      string          `json:"label"`
-	Capacity   resources.Named `json:"capacity"`
-	Used       resources.Named `json:"used"`
-	Containers int             `json:"containers"`
-	Registered WallTime        `json:"registered"`
+	Name       string            `json:"name"`
+	State      NodeState         `json:"state"`
+	Silent     bool              `json:"silent"`
+	Rack       string            `json:"rack"`
+	Label      string            `json:"label"`
+	Capacity   resources.Named   `json:"capacity"`
+	Used       resources.Named   `json:"used"`
+	Containers int               `json:"containers"`
+	Attributes map[string]string `json:"attributes,omitempty"`
+	Ignored    []string          `json:"ignored,omitempty"` // types that it offers and the cluster does not define
+	Registered WallTime          `json:"registered"`
 }
+
+// ListLabels returns a Page of LabelInfo.
+type ListLabels struct {
+	unchecked
+	After uint64
+}
+
+// LabelInfo describes a label and the partition that it makes.
+type LabelInfo struct {
+	Name        string          `json:"name"`
+	Exclusive   bool            `json:"exclusive"`
+	ActiveNodes int             `json:"active_nodes"`
+	Capacity    resources.Named `json:"capacity"`
+	Used        resources.Named `json:"used"`
+}
+
+// GetConfig returns the Config in force.
+type GetConfig struct{ unchecked }
 
 // GetStatus returns the ControllerInfo of the controller it is sent to. It
 // needs no leader.

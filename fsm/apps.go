@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"slices"
+
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
 )
@@ -16,10 +18,12 @@ func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID,
 	}
 	shapes := make([]*state.Shape, len(job.Stages))
 	for i := range job.Stages {
-		var err error
-		if shapes[i], err = resolve(m.s, &job.Stages[i].Request); err != nil {
-			return 0, events.Within(job.Stages[i].Title(), err)
+		resolution, err := ResolveStage(m.s, job, i)
+		if err != nil {
+			return 0, err
 		}
+		shapes[i] = resolution.Shape
+		m.note(job.Stages[i].Title(), resolution.Notes...)
 	}
 
 	m.s.LastApp++
@@ -27,15 +31,16 @@ func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID,
 	app := m.s.EditApp(id)
 	app.User, app.Job, app.Submitted = caller.Name, job, m.s.Stamp.Wall
 	app.State, app.Attempt, app.Stages = events.AppPending, 1, m.s.LastRequest+1
-	app.FirstContainer = m.s.LastContainer + 1
+	app.FirstContainer, app.Avoid = m.s.LastContainer+1, amended(nil, job.Avoid, nil)
 	m.s.UserApps.Put(state.UserApp{User: caller.Name, App: id})
 	if key.App = id; job.Key != "" {
 		m.s.AppKeys.Put(key)
 	}
 	for i, shape := range shapes {
 		app.Tasks.Total += job.Stages[i].Count
-		m.s.SetWant(m.addRequest(id, state.StageAsk, shape), job.Stages[i].Count)
+		m.s.Requests.Edit(m.addRequest(id, state.StageAsk, shape)).Gate = state.GateClosed
 	}
+	m.openStages(id)
 	return id, nil
 }
 
@@ -70,4 +75,20 @@ func (m *Machine) settle(id events.AppID, outcome events.AppState, message strin
 	m.s.Acknowledge(id, app.LastNotice)
 	m.s.Mix(uint64(len(outcome)))
 	m.retireIfDone(id)
+}
+
+// amended returns a list of places to avoid, with some added and then some taken off.
+func amended(list *state.Avoided, add, remove []string) *state.Avoided {
+	if len(add)+len(remove) == 0 {
+		return list
+	}
+	remove = slices.Sorted(slices.Values(remove))
+	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(list.Names(), add))))
+	if names = slices.DeleteFunc(names, func(name string) bool {
+		_, found := slices.BinarySearch(remove, name)
+		return found
+	}); len(names) == 0 {
+		return nil
+	}
+	return (*state.Avoided)(&names)
 }

@@ -1,11 +1,16 @@
 package fsm_test
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/report"
+	"github.com/weft/weft/internal/yamlfile"
 	"github.com/weft/weft/resources"
 )
 
@@ -14,12 +19,33 @@ func (s *step) run(command string) error {
 	app := events.AppID(s.number("app", 0))
 	switch command {
 	case "configure":
-		return s.send(&events.Configure{Config: events.Config{Timeouts: events.Timeouts{
-			Node: s.duration("node"), Master: s.duration("master"), Grant: s.duration("grant"),
-		}}}, nil)
+		var config events.Config
+		if err := yamlfile.Read(strings.NewReader(s.input), &config); err != nil {
+			return events.Refuse(events.Invalid, "%v", err)
+		}
+		return s.send(&events.Configure{Config: config}, nil)
+	case "add-labels":
+		labels := events.Map[events.LabelConfig]{}
+		for _, name := range s.all("names") {
+			labels[name] = events.LabelConfig{Shared: s.has("shared")}
+		}
+		return s.send(&events.AddLabels{Labels: labels}, nil)
+	case "remove-labels":
+		return s.send(&events.RemoveLabels{Labels: s.all("names")}, nil)
+	case "set-labels":
+		return s.send(&events.SetLabels{ByNode: s.pairs()}, nil)
+	case "set-attributes":
+		return s.send(&events.SetAttributes{Node: s.text("node", "n1"), Attributes: s.pairs()}, nil)
+	case "dry-run":
+		return s.dryRun()
+	case "why":
+		var explanation events.Explanation
+		err := s.send(&events.Why{App: app}, &explanation)
+		s.printWaits(explanation.Waits)
+		return err
 	case "register":
 		return s.asNode(&events.Register{
-			Instance: s.instance(), Boot: uint64(s.number("boot", 1)), Rack: s.text("rack", "/r1"), Resources: s.amounts(),
+			Instance: s.instance(), Boot: uint64(s.number("boot", 1)), Rack: s.text("rack", "/r1"), Resources: s.amounts(), Attributes: s.pairs(),
 		})
 	case "report":
 		return s.asNode(s.report())
@@ -56,10 +82,50 @@ func (s *step) run(command string) error {
 func (s *step) send(body events.Body, result any) error {
 	role, name, _ := strings.Cut(s.text("as", "admin:root"), ":")
 	from := events.Identity{Role: events.Role(role), Name: name}
+	var answer msgpack.RawMessage
+	var err error
 	if s.has("seq") {
-		return s.cluster.Send(from, events.Ticket{Session: 2, Sequence: uint64(s.number("seq", 0))}, body, result)
+		err = s.cluster.Send(from, events.Ticket{Session: 2, Sequence: uint64(s.number("seq", 0))}, body, &answer)
+	} else {
+		err = s.cluster.Call(from, body, &answer)
 	}
-	return s.cluster.Call(from, body, result)
+	if err != nil {
+		return err
+	}
+	var noted struct{ Notes []string }
+	if err := msgpack.Unmarshal(answer, &noted); err != nil {
+		return err
+	}
+	for _, note := range noted.Notes {
+		s.printf("note: %s", note)
+	}
+	if result == nil {
+		return nil
+	}
+	return msgpack.Unmarshal(answer, result)
+}
+
+// pairs reads the NAME=VALUE words under a command.
+func (s *step) pairs() map[string]string {
+	pairs := map[string]string{}
+	for word := range strings.FieldsSeq(s.input) {
+		name, value, _ := strings.Cut(word, "=")
+		pairs[name] = value
+	}
+	return pairs
+}
+
+func (s *step) dryRun() error {
+	var preview events.Preview
+	err := s.send(&events.DryRun{Job: s.job()}, &preview)
+	for _, stage := range preview.Stages {
+		var sources []string
+		for _, source := range stage.Sources {
+			sources = append(sources, strings.TrimSuffix(fmt.Sprintf("%s=%s %s, %s", source.Type, source.Amount, source.From, source.Change), ", "))
+		}
+		s.printf("%d of %d would start: %s", stage.Starting, stage.Count, strings.Join(sources, "; "))
+	}
+	return err
 }
 
 func (s *step) instance() uint64 { return uint64(s.number("instance", 1)) }
@@ -100,7 +166,7 @@ func (s *step) report() *events.Report {
 	return r
 }
 
-var typeNames = []string{"cpu", "memory", "gpu", "lic", "disk"}
+var typeNames = []string{"cpu", "memory", "gpu", "lic", "disk", "fpga"}
 
 func (a args) amounts() resources.Amounts {
 	amounts := resources.Amounts{}
@@ -113,18 +179,38 @@ func (a args) amounts() resources.Amounts {
 }
 
 func (a args) request() events.Request {
-	return events.Request{Count: a.number("count", 1), Priority: a.number("priority", 0), Resources: a.amounts()}
+	r := events.Request{Count: a.number("count", 1), Priority: a.number("priority", 0), Profile: a.text("profile", ""), Resources: a.amounts()}
+	r.Where = events.Where{
+		Label: a.text("label", ""), Require: a.places("require"), Prefer: a.places("prefer"), Avoid: a.all("avoid"),
+		Spread: events.Spread(a.text("spread", "")),
+	}
+	if a.has("delay") {
+		r.Delay = new(a.duration("delay"))
+	}
+	if a.has("model") {
+		r.Match = []events.Match{{Key: "model", OneOf: a.all("model")}}
+	}
+	return r
+}
+
+// places reads NAME or NAME*COUNT.
+func (a args) places(key string) (places []events.Place) {
+	for _, text := range a.all(key) {
+		name, count, _ := strings.Cut(text, "*")
+		places = append(places, events.Place{Name: name, Count: parsed(a, strconv.Atoi, "0"+count)})
+	}
+	return places
 }
 
 var anyCommand = events.Command{Argv: []string{"true"}}
 
 func (a args) stage(name string) events.Stage {
-	return events.Stage{Name: name, Request: a.request(), Retries: a.number("retries", 0), Command: anyCommand}
+	return events.Stage{Name: name, Request: a.request(), Retries: a.number("retries", 0), After: a.all("after"), Command: anyCommand}
 }
 
 // job has the stages listed under the command, or else one from its own arguments.
 func (s *step) job() events.Job {
-	job := events.Job{Key: s.text("key", ""), Kind: events.AppKind(s.text("kind", ""))}
+	job := events.Job{Avoid: s.all("app-avoid"), Key: s.text("key", ""), Kind: events.AppKind(s.text("kind", ""))}
 	s.lines(func(name string, a args) { job.Stages = append(job.Stages, a.stage(name)) })
 	if job.Stages == nil && job.Kind != events.Unmanaged {
 		job.Stages = []events.Stage{s.stage("")}
@@ -133,7 +219,7 @@ func (s *step) job() events.Job {
 }
 
 func (s *step) update(app events.AppID) *events.Update {
-	u := &events.Update{App: app, Ack: uint64(s.number("ack", 0)), Release: s.containers("release")}
+	u := &events.Update{App: app, Ack: uint64(s.number("ack", 0)), Release: s.containers("release"), Avoid: s.all("avoid"), Allow: s.all("allow")}
 	if s.has("start") {
 		u.Start = []events.Start{{Containers: s.containers("start"), Command: anyCommand}}
 	}

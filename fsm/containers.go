@@ -5,7 +5,7 @@ import (
 	"github.com/weft/weft/state"
 )
 
-func (m *Machine) place(p *events.Place) error {
+func (m *Machine) place(p *events.Placement) error {
 	request := m.s.Requests.Get(p.Request)
 	if request == nil || len(p.Nodes) == 0 || len(p.Nodes) > request.Want {
 		return events.Refuse(events.Conflict, "request %d does not want %d containers", p.Request, len(p.Nodes))

@@ -1,6 +1,7 @@
 package fsm_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 // printEffects prints each node, container and application whose description changed.
 func (s *step) printEffects(before, after *state.State) {
 	printChanged(s, before, after, events.NodeID(after.NodeCount()), describeNode)
+	printChanged(s, before, after, state.PartitionID(max(before.LabelCount(), after.LabelCount())+2), describeLabel)
 	printChanged(s, before, after, after.LastContainer, describeContainer)
 	printChanged(s, before, after, after.LastApp, describeApp)
 }
@@ -18,7 +20,7 @@ func (s *step) printEffects(before, after *state.State) {
 func printChanged[ID ~uint32 | ~uint64](s *step, before, after *state.State, last ID, describe func(*state.State, ID) string) {
 	for id := ID(1); id <= last; id++ {
 		if now := describe(after, id); now != describe(before, id) {
-			s.printf("%s", now)
+			s.printf("%s", cmp.Or(now, "gone: "+describe(before, id)))
 		}
 	}
 }
@@ -29,6 +31,12 @@ func describeNode(view *state.State, id events.NodeID) string {
 	}
 	node := view.Node(id)
 	text := fmt.Sprintf("node %s: %s with %v", node.Name, node.State, view.Config.Catalog.Name(node.Capacity()))
+	if label := view.Partition(node.Partition).Label; label != "" {
+		text += ", label " + label
+	}
+	if node.Attributes != nil {
+		text += fmt.Sprint(", ", node.Attributes.Map())
+	}
 	if node.Holds != 0 {
 		text += ", given no new work"
 	}
@@ -81,4 +89,25 @@ func describeApp(view *state.State, id events.AppID) string {
 
 func (s *step) printAssignment(a *events.Assignment) {
 	s.printf("active=%v starting=%v running=%v stopping=%v horizon=%d", a.Active, a.Starting, a.Running, a.Stopping, a.Horizon)
+}
+
+func describeLabel(view *state.State, id state.PartitionID) string {
+	for found, p := range view.Partitions() {
+		if name := view.Config.Catalog.Name; found == id {
+			return fmt.Sprintf("label %.20s: %d active with %v, using %v", p.Label, p.ActiveNodes, name(p.Capacity), name(p.Used))
+		}
+	}
+	return ""
+}
+
+func (s *step) printWaits(waits []events.Wait) {
+	for _, wait := range waits {
+		s.printf("%d waiting for %v", wait.Count, wait.Resources)
+		for _, blocker := range wait.Blockers {
+			s.printf("  %s removes %d: %s", blocker.Rule, blocker.Removed, blocker.Detail)
+		}
+		for _, fix := range wait.Fixes {
+			s.printf("  fix: %s", fix.Detail)
+		}
+	}
 }

@@ -15,11 +15,14 @@ import (
 )
 
 // Machine applies the events of one entry.
-type Machine struct{ s *state.State }
+type Machine struct {
+	s     *state.State
+	notes []string // for the sender of the event being applied
+}
 
 // Begin starts the entry that follows a view, and does what has fallen due.
 func Begin(view *state.State, stamp events.Stamp) *Machine {
-	m := &Machine{view.Fork()}
+	m := &Machine{s: view.Fork()}
 	m.s.Index++
 	m.s.Stamp = events.Stamp{Now: max(stamp.Now, view.Stamp.Now), Wall: stamp.Wall}
 	if m.s.Index == 1 {
@@ -30,6 +33,9 @@ func Begin(view *state.State, stamp events.Stamp) *Machine {
 	m.forgetOldest()
 	return m
 }
+
+// Resume goes on with the entry that a view is of.
+func Resume(view *state.State) *Machine { return &Machine{s: view.Fork()} }
 
 // View returns the state so far. Later events do not change it.
 func (m *Machine) View() *state.State {
@@ -50,6 +56,7 @@ func (m *Machine) Apply(event events.Event) (events.Receipt, error) {
 }
 
 func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err error) {
+	m.notes = nil
 	switch body := event.What.Body.(type) {
 	case *events.Submit:
 		receipt.App, err = m.submit(event.From, &body.Job)
@@ -60,12 +67,20 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 	case *events.Finish:
 		receipt.App, err = m.finish(event.From, body)
 	case *events.Configure:
-		m.configure(&body.Config)
+		err = m.configure(&body.Config)
+	case *events.AddLabels:
+		err = m.addLabels(body.Labels)
+	case *events.RemoveLabels:
+		err = m.removeLabels(body.Labels)
+	case *events.SetLabels:
+		err = m.setLabels(body.ByNode)
+	case *events.SetAttributes:
+		err = m.setAttributes(body)
 	case *events.Register:
 		err = m.register(event.From.Name, body)
 	case *events.Report:
 		err = m.report(event.From.Name, body)
-	case *events.Place:
+	case *events.Placement:
 		err = m.place(body)
 	case *events.NodeSilent:
 		err = m.nodeSilent(body)
@@ -76,6 +91,7 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 	default:
 		err = events.Refuse(events.Malformed, "%T is not an event", body)
 	}
+	receipt.Notes = m.notes
 	return receipt, err
 }
 

@@ -23,6 +23,11 @@ func (m *Machine) update(caller events.Identity, u *events.Update) (events.AppID
 	if err != nil {
 		return 0, err
 	}
+	avoided := amended(app.Avoid, u.Avoid, u.Allow)
+	if len(avoided.Names()) > events.MaxPlaces {
+		return 0, events.Refuse(events.TooLarge, "an application can avoid %d places", events.MaxPlaces)
+	}
+	m.s.Apps.Edit(id).Avoid = avoided
 	m.s.Acknowledge(id, u.Ack)
 	for i, shape := range shapes {
 		m.ask(id, u.Asks[i].ID, shape, u.Asks[i].Count)
@@ -51,9 +56,12 @@ func (m *Machine) checkUpdate(id events.AppID, app *state.App, u *events.Update)
 		if u.Asks[i].Count == 0 {
 			continue
 		}
-		var err error
-		if shapes[i], err = resolve(m.s, &u.Asks[i].Request); err != nil {
+		resolution, err := Resolve(m.s, &u.Asks[i].Request, false)
+		if err != nil {
 			return nil, events.Within(u.Asks[i].Title(), err)
+		}
+		if shapes[i] = resolution.Shape; resolution.Notes != nil {
+			m.note(u.Asks[i].Title(), resolution.Notes...)
 		}
 		if asks++; asks > events.MaxKeptAsks {
 			return nil, events.Refuse(events.TooLarge, "application %d has its limit of %d asks", id, events.MaxKeptAsks)
@@ -89,7 +97,7 @@ func (m *Machine) checkOwn(app events.AppID, containers []events.ContainerID) er
 // because containers already granted refer to the old one for their size.
 func (m *Machine) ask(app events.AppID, ask int64, shape *state.Shape, count int) {
 	if id := m.s.LatestAsk(app, ask); id != 0 {
-		if old := m.s.Requests.Get(id); shape != nil && old.Attempt == m.s.Apps.Get(app).Attempt && *old.Shape == *shape {
+		if old := m.s.Requests.Get(id); shape != nil && old.Attempt == m.s.Apps.Get(app).Attempt && old.Shape.Equal(shape) {
 			m.s.SetWant(id, count)
 			return
 		}
@@ -139,7 +147,7 @@ func (m *Machine) awaitsStart(id events.ContainerID) bool {
 // nextAttempt takes back what a master that has ended was given.
 func (m *Machine) nextAttempt(id events.AppID) {
 	app := m.s.EditApp(id)
-	app.Attempt++
+	app.Attempt, app.Avoid = app.Attempt+1, amended(nil, app.Job.Avoid, nil)
 	m.withdrawAsks(id)
 	m.s.Acknowledge(id, app.LastNotice)
 }

@@ -27,7 +27,7 @@ func (m *Machine) register(name string, r *events.Register) error {
 	} else if err := checkSuccessor(m.s.Node(id), r); err != nil {
 		return err
 	}
-	m.s.Activate(id, &state.Agent{Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Registered: m.s.Stamp.Wall}, offer.Amounts)
+	m.s.Activate(id, &state.Agent{Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)
 	return nil
 }

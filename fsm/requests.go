@@ -5,16 +5,6 @@ import (
 	"github.com/weft/weft/state"
 )
 
-// resolve validates a request and then normalizes it.
-func resolve(s *state.State, request *events.Request) (*state.Shape, error) {
-	catalog := s.Config.Catalog
-	given, err := catalog.ParseKnown(request.Resources)
-	if err != nil {
-		return nil, events.Refuse(events.Invalid, "%v", err)
-	}
-	return &state.Shape{Size: catalog.Normalize(catalog.WithDefaults(given)), Priority: request.Priority}, nil
-}
-
 func (m *Machine) addRequest(app events.AppID, ask int64, shape *state.Shape) events.RequestID {
 	m.s.LastRequest++
 	id := m.s.LastRequest

@@ -28,7 +28,7 @@ func TestFinishedWorkIsKeptUpToItsBoundsAndLeavesNothingBehind(t *testing.T) {
 	for i := range keptApps + extra {
 		as(root, &events.Submit{Job: events.Job{Kind: events.Unmanaged, Key: fmt.Sprint(i)}})
 		as(root, &events.Update{Asks: []events.Ask{{Request: events.Request{Count: each}}}})
-		apply(events.Decide(&events.Place{Request: m.s.LastRequest, Nodes: slices.Repeat([]events.NodeID{1}, each)}))
+		apply(events.Decide(&events.Placement{Request: m.s.LastRequest, Nodes: slices.Repeat([]events.NodeID{1}, each)}))
 		as(root, &events.Finish{})
 	}
 	view := Begin(m.View(), events.Stamp{}).View()

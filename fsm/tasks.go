@@ -54,8 +54,11 @@ func (m *Machine) taskEnded(c *state.Container, exit events.Exit) {
 			app.ExitCode, app.Message = max(exit.Code, 1), m.describeFailure(c, exit)
 		}
 	}
+	if request.Failed == 1 || request.Succeeded == stage.Count {
+		m.openStages(request.App)
+	}
 	switch {
-	case app.Tasks.Succeeded+app.Tasks.Failed < app.Tasks.Total:
+	case app.Tasks.Succeeded+app.Tasks.Failed+app.Tasks.Skipped < app.Tasks.Total:
 	case app.Tasks.Failed > 0:
 		m.conclude(request.App, events.AppFailed, app.Message, events.CauseAppEnded)
 	default:

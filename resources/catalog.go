@@ -19,6 +19,7 @@ type Type struct {
 	Step    int64
 	Max     int64
 	Default int64 // what a container gets when nothing names this type
+	Retired bool  // no longer defined; the slot is kept for the sizes of ended containers
 }
 
 // Catalog lists a cluster's types in slot order. A type keeps its slot for good.
@@ -35,19 +36,13 @@ func Builtin() Catalog {
 
 // Slot returns the slot of the named type, in any letter case, or -1.
 func (c Catalog) Slot(name string) int {
-	return slices.IndexFunc(c, func(t Type) bool { return strings.EqualFold(t.Name, name) })
+	return slices.IndexFunc(c, func(t Type) bool { return !t.Retired && strings.EqualFold(t.Name, name) })
 }
 
 // Amounts maps type names to amounts as people write them, such as
 // {"cpu": "0.5", "memory": "4Gi"}. A type that is absent was not given, which
 // is different from zero.
 type Amounts map[string]string
-
-// Partial is a vector of which only some slots were given.
-type Partial struct {
-	Amounts Vector
-	Given   [MaxTypes]bool
-}
 
 // Parse reads amounts into their slots. It returns the names that the
 // catalogue lacks, because a node may offer them while a request may not.
@@ -75,38 +70,11 @@ func (c Catalog) ParseKnown(amounts Amounts) (Partial, error) {
 	if len(unknown) > 0 {
 		var names []string
 		for _, t := range c {
-			names = append(names, t.Name)
+			if !t.Retired {
+				names = append(names, t.Name)
+			}
 		}
 		return Partial{}, fmt.Errorf("%.64q is not a resource type; this cluster has %s", unknown[0], strings.Join(names, ", "))
 	}
 	return parsed, err
-}
-
-// WithDefaults fills the slots that were not given.
-func (c Catalog) WithDefaults(p Partial) Vector {
-	for slot, t := range c {
-		if !p.Given[slot] {
-			p.Amounts[slot] = t.Default
-		}
-	}
-	return p.Amounts
-}
-
-// Normalize raises each amount to its minimum, rounds it up to its step and
-// caps it at its maximum. It accepts any vector. Zero stays zero for a type
-// that containers get none of by default, so a minimum never forces a GPU or a
-// licence on work that wants none.
-func (c Catalog) Normalize(v Vector) Vector {
-	var size Vector
-	for slot, t := range c {
-		if v[slot] <= 0 && t.Default == 0 {
-			continue
-		}
-		amount := min(max(v[slot], t.Min), t.Max)
-		if t.Step > 1 && amount%t.Step != 0 {
-			amount += min(t.Step-amount%t.Step, t.Max-amount)
-		}
-		size[slot] = amount
-	}
-	return size
 }

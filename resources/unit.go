@@ -3,10 +3,12 @@ package resources
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
-	"regexp"
+	"math/bits"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Unit says how the amounts of a type are written and stored.
@@ -22,10 +24,6 @@ const (
 // Thousandths is the stored amount of one whole Fractional thing.
 const Thousandths = 1000
 
-const maxAmountLength = 64
-
-var amountPattern = regexp.MustCompile(`^\s*(-?)(\d+\.?\d*|\.\d+)\s*([A-Za-z]*)\s*$`)
-
 type suffix struct {
 	text   string
 	factor int64
@@ -39,36 +37,54 @@ var byteSuffixes = []suffix{
 
 // Parse reads an amount as people type it, such as "4Gi", "4 GB", "500m" or "0.5".
 func (u Unit) Parse(text string) (int64, error) {
-	parts := amountPattern.FindStringSubmatch(text)
-	if parts == nil || len(text) > maxAmountLength {
-		return 0, fmt.Errorf("%.64q is not an amount; write it like %s", text, u.example())
-	}
-	number, _ := new(big.Rat).SetString(parts[2]) // the pattern admits only decimals
-	if number.Sign() == 0 && parts[3] == "" {
-		return 0, nil
-	}
-	if parts[1] != "" {
-		return 0, fmt.Errorf("%q is negative", text)
-	}
-	factor, err := u.factor(parts[2], parts[3])
-	if err != nil {
-		return 0, fmt.Errorf("%q %w", text, err)
-	}
-	number.Mul(number, big.NewRat(factor, 1))
-	amount := new(big.Int).Quo(number.Num(), number.Denom())
+	const maxDecimals = 18
+	unsigned, negative := strings.CutPrefix(strings.TrimSpace(text), "-")
+	suffix := strings.TrimLeft(unsigned, "0123456789.")
+	number := unsigned[:len(unsigned)-len(suffix)]
+	whole, decimals, _ := strings.Cut(number, ".")
+	digits, err := strconv.ParseUint(whole+decimals, 10, 64)
+	suffix = strings.TrimSpace(suffix)
 	switch {
-	case number.IsInt():
+	case errors.Is(err, strconv.ErrRange) || len(decimals) > maxDecimals:
+		return 0, fmt.Errorf("%.64q is too large to count, or has too many digits", text)
+	case err != nil || strings.ContainsFunc(suffix, func(r rune) bool { return !unicode.IsLetter(r) }):
+		return 0, fmt.Errorf("%.64q is not an amount; write it like %s", text, u.example())
+	case digits == 0 && suffix == "":
+		return 0, nil
+	case negative:
+		return 0, fmt.Errorf("%.64q is negative", text)
+	}
+	factor, err := u.factor(number, suffix)
+	if err == nil {
+		factor, err = u.scale(digits, len(decimals), factor)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%.64q %w", text, err)
+	}
+	return factor, nil
+}
+
+// scale multiplies a decimal by a factor, exactly.
+func (u Unit) scale(digits uint64, decimals int, factor int64) (int64, error) {
+	divisor := uint64(1)
+	for range decimals {
+		divisor *= 10
+	}
+	amount, rest := uint64(math.MaxUint64), uint64(0)
+	if high, low := bits.Mul64(digits, uint64(factor)); high < divisor {
+		amount, rest = bits.Div64(high, low, divisor)
+	}
+	switch {
+	case amount > math.MaxInt64-min(rest, 1):
+		return 0, errors.New("is too large to count")
+	case rest == 0:
+		return int64(amount), nil
 	case u == Bytes:
-		amount.Add(amount, big.NewInt(1))
+		return int64(amount) + 1, nil
 	case u == Count:
-		return 0, fmt.Errorf("%q is not a whole number", text)
-	default:
-		return 0, fmt.Errorf("%q is finer than a thousandth", text)
+		return 0, errors.New("is not a whole number")
 	}
-	if !amount.IsInt64() {
-		return 0, fmt.Errorf("%q is too large to count", text)
-	}
-	return amount.Int64(), nil
+	return 0, errors.New("is finer than a thousandth")
 }
 
 func (u Unit) factor(number, suffix string) (int64, error) {
@@ -97,8 +113,9 @@ func byteFactor(number, text string) (int64, error) {
 		// To Java this is mebibytes and to Kubernetes thousandths, so neither is guessed.
 		return 0, fmt.Errorf("would be thousandths of a byte; write %sMi", number)
 	}
+	prefix := strings.TrimSuffix(strings.TrimSuffix(text, "B"), "b")
 	for _, s := range byteSuffixes {
-		if strings.EqualFold(text, s.text) || strings.EqualFold(text, s.text+"B") {
+		if strings.EqualFold(prefix, s.text) {
 			return s.factor, nil
 		}
 	}

@@ -27,7 +27,7 @@ func TestUnclearAmountsAreRefusedWithTheReason(t *testing.T) {
 	for unit, cases := range map[Unit]map[string]string{
 		Bytes: {
 			"4096": "no unit", "512m": "write 512Mi", "4Gx": "unknown unit", "8192Pi": "too large", "-1Gi": "negative",
-			"1,5Gi": "not an amount", "1e9": "not an amount", "": "not an amount", strings.Repeat("9", 100): "not an amount",
+			"1,5Gi": "not an amount", "1e9": "not an amount", "": "not an amount", strings.Repeat("9", 100): "too large", "1.2.3Gi": "not an amount",
 		},
 		Fractional: {"0.0001": "finer than", "4Gi": "does not apply", "500M": "does not apply", "9223372036854776": "too large"},
 		Count:      {"0.5": "whole number", "500m": "does not apply"},

@@ -80,11 +80,14 @@ type search struct {
 	types uint32 // the types of those rows
 }
 
-// find returns the first node from the given one that has room, or zero.
-func (x *index) find(s *search, from events.NodeID) events.NodeID {
+// find returns the first of some nodes, from the given one on, that has room, or zero.
+func (x *index) find(s *search, nodes bitmap, from events.NodeID) events.NodeID {
 	skip := uint64(1)<<(from%64) - 1
-	for w := int(from / 64); w < len(x.open); w, skip = w+1, 0 {
-		candidates := x.open[w] &^ skip
+	for w := int(from / 64); w < len(nodes); w, skip = w+1, 0 {
+		candidates := nodes[w] & x.open.word(w) &^ skip
+		if candidates == 0 {
+			continue
+		}
 		for _, row := range s.rows {
 			candidates &^= row.nodes.word(w)
 		}

@@ -17,6 +17,7 @@ type App struct {
 	Tasks          events.Tasks
 	Asks           int                // requests of its master that are kept
 	FirstContainer events.ContainerID // none of its containers comes before this id
+	Avoid          *Avoided
 	ExitCode       int
 	Message        string
 

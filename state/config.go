@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -9,14 +11,33 @@ import (
 
 // Config is the configuration in force, with every default filled in.
 type Config struct {
-	Catalog  resources.Catalog
-	Timeouts events.Timeouts
+	File           events.Config // as it was applied
+	Catalog        resources.Catalog
+	Profiles       []Profile
+	CapOverMaximum bool
+	LocalityDelay  time.Duration
+	Timeouts       events.Timeouts
+}
+
+// Profile is a named size.
+type Profile struct {
+	Name string
+	Size resources.Partial
 }
 
 // DefaultConfig returns the configuration of a cluster that was given none.
 func DefaultConfig() *Config {
 	return &Config{
-		Catalog:  resources.Builtin(),
-		Timeouts: events.Timeouts{Node: time.Minute, Master: 5 * time.Minute, Grant: 10 * time.Minute},
+		Catalog:       resources.Builtin(),
+		LocalityDelay: 3 * time.Second,
+		Timeouts:      events.Timeouts{Node: time.Minute, Master: 5 * time.Minute, Grant: 10 * time.Minute},
 	}
+}
+
+// Profile returns the configured profile with a name, in any letter case, or nil.
+func (c *Config) Profile(name string) *Profile {
+	if i := slices.IndexFunc(c.Profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
+		return &c.Profiles[i]
+	}
+	return nil
 }

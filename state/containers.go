@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/weft/weft/events"
-	"github.com/weft/weft/resources"
 )
 
 // Container is a grant of one request's size on one node. It holds no pointer,
@@ -28,10 +27,10 @@ type Container struct {
 func (c *Container) Stopping() bool { return c.Phase != events.Ended && c.Cause != events.NoCause }
 
 // Grant takes a request's size from each listed node and makes the containers,
-// whose ids follow first. If a node has no room it changes nothing.
+// whose ids follow first. If that would break a rule it changes nothing.
 func (s *State) Grant(id events.RequestID, nodes []events.NodeID) (first events.ContainerID, err error) {
 	size := &s.Requests.Get(id).Shape.Size
-	if err := s.checkRoom(size, nodes); err != nil {
+	if err := s.checkGrant(s.Requests.Get(id), nodes); err != nil {
 		return 0, err
 	}
 	request := s.Requests.Edit(id)
@@ -58,17 +57,20 @@ func (s *State) Grant(id events.RequestID, nodes []events.NodeID) (first events.
 	return first, nil
 }
 
-// checkRoom needs the nodes in order, which puts each one's containers together.
-func (s *State) checkRoom(size *resources.Vector, nodes []events.NodeID) error {
+// checkGrant needs the nodes in order, which puts each one's containers together.
+func (s *State) checkGrant(request *Request, nodes []events.NodeID) error {
 	var previous events.NodeID
+	avoided, spacing := s.Apps.Get(request.App).Avoid, s.Spacing(request)
 	for run := range runs(nodes) {
 		id := run[0]
-		if id < previous {
-			return fmt.Errorf("node %d is out of order", id)
+		if free, slots := s.Room(id); id < previous || request.Shape.Size.Times(&free, min(slots, len(run))) < len(run) {
+			return fmt.Errorf("node %d is out of order, or cannot take %d more", id, len(run))
 		}
-		if free, slots := s.Room(id); size.Times(&free, min(slots, len(run))) < len(run) {
-			return fmt.Errorf("node %d cannot take %d more", id, len(run))
+		node := s.nodes.Get(id)
+		if allowed, _ := spacing.Allows(node); allowed < len(run) || s.Breaks(request.Shape, avoided, node) != 0 {
+			return fmt.Errorf("node %s breaks a rule of the request", node.Name)
 		}
+		spacing.Add(node, len(run))
 		previous = id
 	}
 	return nil

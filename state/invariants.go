@@ -56,6 +56,9 @@ func (a *audit) nodes() {
 		a.expect(node.State != events.NodeIsLost || load.Live.Len == 0, "lost node %s has containers", node.Name)
 		a.expect(a.NodeNamed(node.Name) == id, "%s is not found by name", node.Name)
 		a.expect(a.partitions.Get(node.Partition) != nil, "%s is in no partition", node.Name)
+		_, listed := a.members.Get(member{node.Partition, node.Agent.Rack, id})
+		a.expect(listed && a.members.Len() == a.NodeCount(), "%s is not listed once in its partition", node.Name)
+		a.expect(a.Partition(node.Partition).Label == a.labelOf(node.Name), "%s is not in the partition of its label", node.Name)
 		recount.Edit(node.Partition).add(&node, &used)
 	}
 	for id, p := range a.Partitions() {
@@ -103,7 +106,7 @@ func (a *audit) request(id events.RequestID, request *Request, app *App) {
 	a.expect(request.Want >= 0, "request %d wants %d", id, request.Want)
 	if stage := a.Stage(id); stage != nil && !app.State.Final() {
 		tasks := request.Want + request.Live.Len + request.Succeeded + request.Failed
-		a.expect(tasks == stage.Count, "request %d accounts for %d of %d tasks", id, tasks, stage.Count)
+		a.expect(request.Gate == GateOpen && tasks == stage.Count || request.Gate != GateOpen && tasks == 0, "request %d accounts for %d of %d tasks", id, tasks, stage.Count)
 	}
 }
 

@@ -14,17 +14,19 @@ type Agent struct {
 	Boot       uint64
 	Rack       string
 	Offer      resources.Amounts
+	Attributes map[string]string
 	Registered events.WallTime
 }
 
 // Node is a machine, or one agent's share of it. The state hands out only
 // copies, so capacity can change only through Activate and Deactivate.
 type Node struct {
-	Name      string
-	Agent     *Agent
-	State     events.NodeState
-	Holds     Hold
-	Partition PartitionID
+	Name       string
+	Agent      *Agent
+	State      events.NodeState
+	Holds      Hold
+	Partition  PartitionID
+	Attributes *Attributes
 	// Declared is the node's last known size. It is never capacity: it tells
 	// a request that could run here once the node is back from one that never could.
 	Declared resources.Vector
@@ -105,6 +107,20 @@ func (s *State) NodeNamed(name string) events.NodeID {
 	return found.ID
 }
 
+// NodesAt returns the node with a name, and the agents of the host with that name.
+func (s *State) NodesAt(name string) (ids []events.NodeID) {
+	if id := s.NodeNamed(name); id != 0 {
+		ids = append(ids, id)
+	}
+	for agent := range s.nodeNames.From(nodeName{Name: name + ":"}) {
+		if !strings.HasPrefix(agent.Name, name+":") {
+			break
+		}
+		ids = append(ids, agent.ID)
+	}
+	return ids
+}
+
 // Nodes yields the nodes after the given id, in order.
 func (s *State) Nodes(after events.NodeID) iter.Seq2[events.NodeID, Node] {
 	return func(yield func(events.NodeID, Node) bool) {
@@ -125,7 +141,7 @@ func (s *State) ChangedLoads(old *State) iter.Seq[events.NodeID] { return s.load
 // AddNode makes an inactive node.
 func (s *State) AddNode(name string) events.NodeID {
 	id := events.NodeID(s.nodes.Len() + 1)
-	*s.nodes.Edit(id) = Node{Name: name, State: events.NodeIsLost}
+	*s.nodes.Edit(id) = Node{Name: name, State: events.NodeIsLost, Agent: &Agent{}}
 	s.loads.Edit(id)
 	s.nodeNames.Put(nodeName{name, id})
 	return id
@@ -141,12 +157,22 @@ func (s *State) Deactivate(id events.NodeID, why events.NodeState) {
 	s.changeNode(id, func(n *Node) { n.State, n.Holds = why, 0 })
 }
 
+// Redeclare gives a node the size that its offer has under a new catalogue. An
+// inactive node still has no capacity.
+func (s *State) Redeclare(id events.NodeID, size resources.Vector) {
+	s.changeNode(id, func(n *Node) { n.Declared = size })
+}
+
 // changeNode takes a node out of the books, changes it, and puts it back.
 func (s *State) changeNode(id events.NodeID, change func(*Node)) {
 	used := s.Used(id)
 	node := s.nodes.Edit(id)
 	s.partitions.Edit(node.Partition).remove(node, &used)
+	s.members.Delete(member{node.Partition, node.Agent.Rack, id})
 	change(node)
+	node.Partition, _ = s.PartitionNamed(s.labelOf(node.Name))
+	node.Attributes = s.attributesOf(node)
+	s.members.Put(member{node.Partition, node.Agent.Rack, id})
 	s.partitions.Edit(node.Partition).add(node, &used)
 
 	load := s.loads.Edit(id)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"time"
 
@@ -10,8 +11,16 @@ import (
 
 // Shape is what every container of a request needs.
 type Shape struct {
-	Size     resources.Vector
-	Priority int
+	Size         resources.Vector
+	Priority     int
+	Master       bool // the container of an application master, which never borrows
+	events.Where      // with its lists of places sorted
+}
+
+// Equal compares shapes as they are stored, so that it cannot matter whether
+// an empty list is nil.
+func (s *Shape) Equal(other *Shape) bool {
+	return s.Size == other.Size && bytes.Equal(events.Encode(s), events.Encode(other))
 }
 
 // StageAsk is the Ask of a request that is a stage of a job.
@@ -28,9 +37,20 @@ type Request struct {
 
 	Live, Ended List
 
+	Gate              Gate
 	NextIndex         int // the first task that has never been placed
 	Succeeded, Failed int
 }
+
+// Gate says whether a stage may run.
+type Gate uint8
+
+// The gates.
+const (
+	GateOpen    Gate = iota
+	GateClosed       // until earlier stages have succeeded
+	GateSkipped      // one of them has failed
+)
 
 // IsStage reports whether the cluster runs the request's tasks itself.
 func (r *Request) IsStage() bool { return r.Ask == StageAsk }

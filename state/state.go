@@ -16,6 +16,8 @@ type State struct {
 	nodeNames  Tree[nodeName]
 	loads      Table[events.NodeID, Load]
 	partitions Table[PartitionID, Partition]
+	members    Tree[member]
+	Settings   Tree[Setting]
 
 	Apps        Table[events.AppID, App]
 	AppKeys     Tree[AppKey]
@@ -57,7 +59,7 @@ func New() *State {
 // collections is the one list of what a fork shares and a snapshot holds.
 func (s *State) collections() []collection {
 	return []collection{
-		&s.nodes, &s.nodeNames, &s.loads, &s.partitions,
+		&s.nodes, &s.nodeNames, &s.loads, &s.partitions, &s.members, &s.Settings,
 		&s.Apps, &s.AppKeys, &s.UserApps, &s.Finished, &s.Requests, &s.AppRequests, &s.Reruns,
 		&s.Containers, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines,
 	}

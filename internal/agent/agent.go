@@ -26,7 +26,8 @@ type Config struct {
 	Credential *transport.Credential
 	Rack       string
 	Resources  resources.Amounts // in place of what would be detected
-	Supervise  []string          // with a directory appended, runs supervisor.Serve on it
+	Attributes map[string]string
+	Supervise  []string // with a directory appended, runs supervisor.Serve on it
 }
 
 type agent struct {
@@ -41,7 +42,7 @@ type agent struct {
 // Run runs an agent until ctx ends. Its containers go on without it.
 func Run(ctx context.Context, config Config) (err error) {
 	a := &agent{config: config}
-	registration := events.Register{Rack: config.Rack}
+	registration := events.Register{Rack: config.Rack, Attributes: config.Attributes}
 	if registration.Resources, err = capacity(config.Resources); err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ func Command() *cobra.Command {
 	flags.StringVar(&credential, "credential", "", "this node's credential, which names it")
 	flags.StringVar(&config.Rack, "rack", events.DefaultRack, "this node's rack")
 	flags.Var(program.Pairs(&config.Resources), "resources", "capacity in place of what is detected, such as cpu=8,memory=16Gi")
+	flags.Var(program.Pairs(&config.Attributes), "attribute", "attributes that requests can match, such as disk=nvme (repeatable)")
 	program.Require(command, "dir", "credential")
 	return command
 }

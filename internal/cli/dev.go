@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/client"
+	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/dev"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/resources"
@@ -65,7 +66,14 @@ func devUp() *cobra.Command {
 	flags.Var(program.Pairs(&options.Resources), "resources", "each node's capacity in place of what is detected, such as cpu=8,memory=16Gi")
 	nodeTimeout := flags.Duration("node-timeout", time.Minute, "how long a node may be silent before it is lost")
 	isolation := flags.String("isolation", "none", "how containers are held to their size: none")
+	config := flags.String("config", "", "a cluster `FILE` to apply")
 	command.RunE = onDev(func(cluster *dev.Cluster, command *cobra.Command, _ []string) error {
+		if flags.Changed("config") {
+			options.Config = new(events.Config)
+			if err := readYAML(command, *config, options.Config); err != nil {
+				return err
+			}
+		}
 		if *isolation != "none" {
 			return fmt.Errorf("--isolation is %q; the only kind is none", *isolation)
 		}

@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/weft/weft/events"
 )
 
@@ -44,9 +46,15 @@ func (c *call) show(value any, forPeople func(io.Writer)) error {
 	return out.Flush()
 }
 
-// showList prints items as a JSON array or as a table.
-func showList[T any](c *call, items []T, header string, row func(T) []any) error {
-	return c.show(items, func(w io.Writer) { table(w, items, header, row) })
+// listing returns a command that prints items as a JSON array or as a table.
+func listing[T any](c *cli, use, short, header string, fetch func(*call) ([]T, error), row func(T) []any) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: c.connected(func(c *call) error {
+		items, err := fetch(c)
+		if err != nil {
+			return err
+		}
+		return c.show(items, func(w io.Writer) { table(w, items, header, row) })
+	})}
 }
 
 // table takes its header as column names separated by spaces.

@@ -1,46 +1,80 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/jobspec"
 	"github.com/weft/weft/internal/program"
 )
 
-// jobFlags describe a job of one stage.
+// jobFlags describe a job of one stage, or name a job file.
 type jobFlags struct {
-	job    client.Job
-	stage  client.Stage
-	master bool
+	spec   jobspec.Job
+	stage  *pflag.FlagSet // those that a file's stages take the place of
+	file   string
+	dryRun bool
 }
 
 func addJobFlags(command *cobra.Command) *jobFlags {
-	f := new(jobFlags)
+	f := &jobFlags{stage: pflag.NewFlagSet("stage", pflag.ContinueOnError)}
+	f.stage.SortFlags = false
+	f.addStageFlags(f.stage, &f.spec.Stage)
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.SetInterspersed(false) // what follows the command's name is the command's
-	flags.IntVarP(&f.stage.Count, "count", "n", 1, "how many tasks to run; each has its number in WEFT_INDEX")
+	flags.AddFlagSet(f.stage)
+	flags.StringVar(&f.spec.Name, "name", "", "a name to show (default: the command's)")
+	flags.StringVar(&f.spec.Key, "key", "", "submitting the same key again gives the same application")
+	flags.StringVarP(&f.file, "file", "f", "", "read the job from a YAML `FILE`, or - for standard input")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show the size, where each value came from and whether it would start; submit nothing")
+	return f
+}
+
+func (f *jobFlags) addStageFlags(flags *pflag.FlagSet, stage *jobspec.Stage) {
+	stage.Count = flags.IntP("count", "n", 1, "how many tasks to run; each has its number in WEFT_INDEX")
+	flags.StringVar(&stage.Profile, "profile", "", "a named size; any size given as well overrides it")
 	for _, size := range [][2]string{
-		{"cpu", "`cores` for each task, such as 2 or 0.5 (default 1)"},
-		{"memory", "`size` for each task, such as 4Gi (default 512Mi)"},
+		{"cpu", "`cores` for each task, such as 2 or 0.5"},
+		{"memory", "`size` for each task, such as 4Gi"},
 		{"gpu", "`devices` for each task"},
 	} {
-		flags.Func(size[0], size[1], func(amount string) error { return program.AddPair(&f.stage.Resources, size[0], amount) })
+		flags.Func(size[0], size[1], func(amount string) error { return program.AddPair(&stage.Resources, size[0], amount) })
 	}
-	flags.Var(program.Pairs(&f.stage.Resources), "resource", "any resource for each task (repeatable)")
-	flags.IntVar(&f.stage.Retries, "retries", 0, "further tries of each task that fails")
+	flags.Var(program.Pairs(&stage.Resources), "resource", "any resource for each task (repeatable)")
+	flags.Func("label", "run on nodes with this `label`", func(label string) error {
+		if stage.Label != "" && stage.Label != label {
+			return errors.New("a request has one label")
+		}
+		stage.Label = label
+		return nil
+	})
+	flags.Func("match", "run on nodes whose attribute has one of some values: `KEY=A,B` (repeatable)", f.addMatch)
+	flags.StringArrayVar(&stage.Nodes, "node", nil, "run only on this `NODE`, or on another that is required (repeatable)")
+	flags.StringArrayVar(&stage.Racks, "rack", nil, "run only in this `RACK`, or in another place that is required (repeatable)")
+	flags.StringArrayVar(&stage.PreferNodes, "prefer-node", nil, "try this `NODE` first, then its rack, then anywhere (repeatable)")
+	flags.StringArrayVar(&stage.PreferRacks, "prefer-rack", nil, "try this `RACK` first, then anywhere (repeatable)")
+	flags.Func("locality-delay", "wait this `long` before each relaxation of a preference (default: the cluster's)", func(text string) error {
+		delay, err := time.ParseDuration(text)
+		stage.LocalityDelay = &delay
+		return err
+	})
+	flags.StringArrayVar(&stage.Avoid, "avoid", nil, "never run on this `NODE_OR_RACK` (repeatable)")
+	flags.StringVar(&stage.Spread, "spread", "", "run one task at a time per `node|rack`")
+	flags.IntVar(&stage.Retries, "retries", 0, "further tries of each task that fails")
 	flags.FuncP("env", "e", "set `NAME=VALUE` for the tasks, or pass on NAME from here (repeatable)", f.addEnv)
-	flags.StringVar(&f.job.Name, "name", "", "a name to show (default: the command's)")
-	flags.StringVar(&f.job.Key, "key", "", "submitting the same key again gives the same application")
-	flags.BoolVar(&f.master, "master", false, "the command is an application master, and gets a credential to ask for containers")
-	return f
+	flags.BoolVar(&f.spec.Master, "master", false, "the command is an application master, and gets a credential to ask for containers")
 }
 
 func (f *jobFlags) addEnv(text string) error {
@@ -50,21 +84,52 @@ func (f *jobFlags) addEnv(text string) error {
 			return fmt.Errorf("%s is not set here", name)
 		}
 	}
-	return program.AddPair(&f.stage.Env, name, value)
+	return program.AddPair(&f.spec.Env, name, value)
 }
 
-func (f *jobFlags) build(argv []string) (client.Job, error) {
-	if len(argv) == 0 {
-		return client.Job{}, errors.New("give the command after --, as in: weft run -- echo hello")
+func (f *jobFlags) addMatch(text string) error {
+	key, values, found := strings.Cut(text, "=")
+	if _, twice := f.spec.Match[key]; twice || !found {
+		return errors.New("give each attribute once, as KEY=VALUE or KEY=A,B")
 	}
-	job, stage := f.job, f.stage
-	stage.Argv = argv
-	job.Stages = []client.Stage{stage}
-	if job.Name == "" {
-		job.Name = events.OneLine(fmt.Sprintf("%.60s", filepath.Base(argv[0])))
+	if f.spec.Match == nil {
+		f.spec.Match = map[string][]string{}
 	}
-	if f.master {
-		job.Kind = events.Managed
+	f.spec.Match[key] = []string{values}
+	return nil
+}
+
+// jobUnlessDry returns the job to submit. If done is true, there is nothing to
+// submit, because of an error or a dry run.
+func (f *jobFlags) jobUnlessDry(c *call) (job client.Job, done bool, err error) {
+	if job, err = f.build(c); err == nil && f.dryRun {
+		err = c.dryRun(job)
 	}
-	return job, nil
+	return job, err != nil || f.dryRun, err
+}
+
+func (f *jobFlags) build(c *call) (client.Job, error) {
+	if f.file == "" {
+		if f.spec.Command = c.args; len(c.args) == 0 {
+			return client.Job{}, errors.New("give the command after --, as in: weft run -- echo hello")
+		}
+		return f.spec.Build()
+	}
+	extra := slices.Clone(c.args)
+	f.stage.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			extra = append(extra, "--"+flag.Name)
+		}
+	})
+	if len(extra) > 0 {
+		return client.Job{}, fmt.Errorf("%s cannot be given with a job file; put it in the file", extra[0])
+	}
+	var spec jobspec.Job
+	if err := readYAML(c.Command, f.file, &spec); err != nil {
+		return client.Job{}, err
+	}
+	spec.Name = cmp.Or(f.spec.Name, spec.Name, strings.TrimSuffix(filepath.Base(f.file), filepath.Ext(f.file)))
+	spec.Key = cmp.Or(f.spec.Key, spec.Key)
+	job, err := spec.Build()
+	return job, events.Within(f.file, err)
 }

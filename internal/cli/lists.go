@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/transport"
 )
 
@@ -34,67 +37,60 @@ func (c *cli) status() *cobra.Command {
 }
 
 func (c *cli) apps() *cobra.Command {
-	command := &cobra.Command{Use: "apps", Short: "List applications", Args: cobra.NoArgs}
-	all := command.Flags().BoolP("all", "a", false, "ended ones too")
-	command.RunE = c.connected(func(c *call) error {
-		apps, err := c.weft.Apps(c.ctx, *all)
-		if err != nil {
-			return err
-		}
-		return showList(c, apps, "ID NAME USER QUEUE STATE WAITING LIVE DONE FAILED TIME", func(a client.AppInfo) []any {
+	var all bool
+	command := listing(c, "apps", "List applications", "ID NAME USER QUEUE STATE WAITING LIVE DONE FAILED TIME",
+		func(c *call) ([]client.AppInfo, error) { return c.weft.Apps(c.ctx, all) },
+		func(a client.AppInfo) []any {
 			done := ""
 			if a.Kind == events.PlainJob {
 				done = fmt.Sprintf("%d/%d", a.Tasks.Succeeded, a.Tasks.Total)
 			}
 			return []any{a.ID, a.Name, a.User, a.Queue, a.State, a.Tasks.Waiting, a.Tasks.Live, done, a.Tasks.Failed, span(a.Started, a.Finished)}
 		})
-	})
+	command.Flags().BoolVarP(&all, "all", "a", false, "ended ones too")
 	return command
 }
 
 func (c *cli) containers() *cobra.Command {
-	command := &cobra.Command{Use: "containers", Short: "List containers", Args: cobra.NoArgs}
-	all := command.Flags().BoolP("all", "a", false, "ended ones too")
-	app := command.Flags().String("app", "", "only those of the application with this `ID`")
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("app", completeApp))
-	command.RunE = c.connected(func(c *call) error {
-		filter := client.ContainerFilter{All: *all}
-		if c.Flags().Changed("app") {
-			found, err := c.app(*app)
-			if err != nil {
-				return err
+	var filter client.ContainerFilter
+	var app string
+	command := listing(c, "containers", "List containers", "ID APP STAGE INDEX NODE STATE RESOURCES TIME EXIT CAUSE",
+		func(c *call) ([]client.ContainerInfo, error) {
+			if c.Flags().Changed("app") {
+				found, err := c.app(app)
+				if err != nil {
+					return nil, err
+				}
+				filter.App = found.ID
 			}
-			filter.App = found.ID
-		}
-		containers, err := c.weft.Containers(c.ctx, filter)
-		if err != nil {
-			return err
-		}
-		return showList(c, containers, "ID APP STAGE INDEX NODE STATE RESOURCES TIME EXIT CAUSE", func(k client.ContainerInfo) []any {
+			return c.weft.Containers(c.ctx, filter)
+		},
+		func(k client.ContainerInfo) []any {
 			var exit any = ""
 			if k.ExitCode != nil {
 				exit = *k.ExitCode
 			}
 			return []any{k.ID, k.App, k.Stage, k.Index, k.Node, k.State, k.Resources, span(k.Granted, k.Ended), exit, k.Cause}
 		})
-	})
+	command.Flags().BoolVarP(&filter.All, "all", "a", false, "ended ones too")
+	command.Flags().StringVar(&app, "app", "", "only those of the application with this `ID`")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("app", completeApp))
 	return command
 }
 
 func (c *cli) nodes() *cobra.Command {
-	return &cobra.Command{
-		Use: "nodes", Short: "List nodes", Args: cobra.NoArgs,
-		RunE: c.connected(func(c *call) error {
+	return listing(c, "nodes", "List nodes", "NAME STATE RACK LABEL ATTRIBUTES CONTAINERS USED CAPACITY",
+		func(c *call) ([]client.NodeInfo, error) {
 			nodes, err := c.weft.Nodes(c.ctx)
-			if err != nil {
-				return err
+			if i := slices.IndexFunc(nodes, func(n client.NodeInfo) bool { return len(n.Ignored) > 0 }); i >= 0 {
+				c.weft.Notes(fmt.Sprintf("%s offers %s, which counts once the cluster file defines it", nodes[i].Name, strings.Join(nodes[i].Ignored, ", ")))
 			}
-			return showList(c, nodes, "NAME STATE RACK LABEL CONTAINERS USED CAPACITY", func(n client.NodeInfo) []any {
-				if n.Silent {
-					n.State += " (silent)"
-				}
-				return []any{n.Name, n.State, n.Rack, n.Label, n.Containers, n.Used, n.Capacity}
-			})
-		}),
-	}
+			return nodes, err
+		},
+		func(n client.NodeInfo) []any {
+			if n.Silent {
+				n.State += " (silent)"
+			}
+			return []any{n.Name, n.State, n.Rack, n.Label, program.Pairs(&n.Attributes), n.Containers, n.Used, n.Capacity}
+		})
 }

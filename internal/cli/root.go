@@ -33,8 +33,9 @@ func Command() *cobra.Command {
 	root.PersistentFlags().DurationVar(&c.timeout, "timeout", 10*time.Second, "how long to try to reach the cluster's leader")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp)))
 	cobra.EnableCommandSorting = false
-	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), c.kill())
-	group(root, "Reading", c.status(), c.apps(), c.containers(), c.nodes())
+	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), c.why(), c.kill())
+	group(root, "Reading", c.status(), c.apps(), c.containers(), c.nodes(), c.labels())
+	group(root, "Administration", c.config(), c.label(), c.node())
 	group(root, "Running a cluster", devCommand(), controller.Command(), agent.Command())
 	return root
 }
@@ -74,6 +75,7 @@ func (c *cli) connected(run func(*call) error) func(*cobra.Command, []string) er
 		}
 		defer weft.Close()
 		weft.Timeout = c.timeout
+		weft.Notes = func(note string) { say(command.ErrOrStderr(), "note: %s\n", note) }
 		return run(&call{command, c.format, command.Context(), weft, args})
 	}
 }

@@ -2,6 +2,9 @@ package controller
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -27,8 +30,15 @@ func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
 	select {
 	case c.reads.open <- struct{}{}:
 		go func() {
+			defer func() {
+				<-c.reads.open
+				// A query changes nothing, so its fault need not cost the cluster its leader.
+				if cause := recover(); cause != nil {
+					slog.Error("a query panicked", "panic", cause, "stack", string(debug.Stack()))
+					c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, fmt.Errorf("the controller could not answer this: %v", cause)))
+				}
+			}()
 			c.bus.Send(call.ReplyTo, answer())
-			<-c.reads.open
 		}()
 	default:
 		c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, events.Refuse(events.Busy, "the controller has too many queries open")))
@@ -50,7 +60,7 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 		}
 		c.reads.working <- struct{}{}
 		defer func() { <-c.reads.working }()
-		result, err := report.Answer(view, call.From, call.What.Body)
+		result, err := report.Answer(view, c.replica.Clock()(), call.From, call.What.Body)
 		return events.EncodeReply(view.Index, result, err)
 	})
 }

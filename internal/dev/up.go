@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,12 +24,18 @@ type Options struct {
 	Racks       int
 	Resources   resources.Amounts
 	NodeTimeout time.Duration
+	Config      *events.Config
+}
+
+func (o *Options) configOver(current events.Config) events.Config {
+	config := *cmp.Or(o.Config, &current)
+	config.Timeouts.Node = cmp.Or(o.NodeTimeout, config.Timeouts.Node)
+	return config
 }
 
 // Up starts whatever is not running, and returns once work can run.
 func (c *Cluster) Up(ctx context.Context, options Options) error {
-	config := events.Configure{Config: events.Config{Timeouts: events.Timeouts{Node: options.NodeTimeout}}}
-	if err := config.Check(); err != nil {
+	if err := (&events.Configure{Config: options.configOver(events.Config{})}).Check(); err != nil {
 		return err
 	}
 	return c.locked(func(p *plan) error {
@@ -46,7 +53,7 @@ func (c *Cluster) Up(ctx context.Context, options Options) error {
 		if err := c.save(p); err != nil {
 			return err
 		}
-		err := c.bringUp(ctx, p, before, config.Config)
+		err := c.bringUp(ctx, p, before, options)
 		if err != nil && wasDown {
 			err = errors.Join(err, c.down(p))
 		}
@@ -66,7 +73,7 @@ func (c *Cluster) choosePorts(p *plan, down bool) (err error) {
 	return nil
 }
 
-func (c *Cluster) bringUp(ctx context.Context, p *plan, before map[string][]string, config events.Config) error {
+func (c *Cluster) bringUp(ctx context.Context, p *plan, before map[string][]string, options Options) error {
 	ctx, cancel := context.WithTimeout(ctx, upTimeout)
 	defer cancel()
 	names, argv := c.commands(p)
@@ -88,11 +95,14 @@ func (c *Cluster) bringUp(ctx context.Context, p *plan, before map[string][]stri
 		return err
 	}
 	defer weft.Close()
+	if options.Config == nil {
+		weft.Notes = func(string) {} // they were given when it was first applied
+	}
 	weft.Timeout = time.Second // so that a process that has died is soon noticed
 
 	// Configuration comes before the nodes, which may offer types that it defines.
 	controllers := names[:len(p.Ports)]
-	if err := c.startAll(ctx, controllers, launch, func() error { return ready(ctx, weft, config) }); err != nil {
+	if err := c.startAll(ctx, controllers, launch, func() error { return ready(ctx, weft, options) }); err != nil {
 		return err
 	}
 	p.Founded = true
@@ -132,8 +142,12 @@ func (c *Cluster) startAll(ctx context.Context, names []string, launch func(stri
 	}
 }
 
-func ready(ctx context.Context, weft *client.Client, config events.Config) error {
-	if err := weft.Configure(ctx, config); err != nil {
+func ready(ctx context.Context, weft *client.Client, options Options) error {
+	current, err := weft.Config(ctx)
+	if err == nil {
+		err = weft.Configure(ctx, options.configOver(current))
+	}
+	if err != nil {
 		return err
 	}
 	status, err := weft.Status(ctx)

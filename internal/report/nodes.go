@@ -1,6 +1,9 @@
 package report
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
 )
@@ -11,8 +14,17 @@ func nodes(view *state.State, q *events.ListNodes) events.Page[events.NodeInfo] 
 		info := events.NodeInfo{
 			Name: node.Name, State: node.State, Silent: node.Holds&state.HoldSilent != 0, Rack: node.Agent.Rack,
 			Capacity: catalog.Name(node.Capacity()), Used: catalog.Name(view.Used(id)), Containers: view.Load(id).Live.Len,
-			Registered: node.Agent.Registered,
+			Registered: node.Agent.Registered, Label: view.Partition(node.Partition).Label, Attributes: node.Attributes.Map(),
 		}
-		return info, 100 + len(info.Name) + len(info.Rack) + namedBytes(info.Capacity) + namedBytes(info.Used)
+		size := 130 + len(info.Label)
+		for _, name := range slices.Sorted(maps.Keys(node.Agent.Offer)) {
+			if catalog.Slot(name) < 0 {
+				info.Ignored, size = append(info.Ignored, name), size+2+len(name)
+			}
+		}
+		if info.Attributes != nil {
+			size += len(events.Encode(info.Attributes))
+		}
+		return info, size + len(info.Name) + len(info.Rack) + namedBytes(info.Capacity) + namedBytes(info.Used)
 	})
 }

@@ -6,11 +6,12 @@ import (
 	"iter"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/fsm"
 	"github.com/weft/weft/state"
 )
 
-// Answer answers a query that needs nothing but a view.
-func Answer(view *state.State, caller events.Identity, query events.Body) (any, error) {
+// Answer answers a query that needs nothing but a view and the time.
+func Answer(view *state.State, now events.Stamp, caller events.Identity, query events.Body) (any, error) {
 	switch q := query.(type) {
 	case *events.Watch:
 		id, app, err := view.FindApp(caller, q.App)
@@ -24,6 +25,14 @@ func Answer(view *state.State, caller events.Identity, query events.Body) (any, 
 		return containers(view, caller, q)
 	case *events.ListNodes:
 		return nodes(view, q), nil
+	case *events.ListLabels:
+		return labels(view, q), nil
+	case *events.GetConfig:
+		return config(view), nil
+	case *events.Why:
+		return why(fsm.Begin(view, now).View(), caller, q.App)
+	case *events.DryRun:
+		return dryRun(fsm.Begin(view, now).View(), caller, q.Job)
 	}
 	return nil, events.Refuse(events.Malformed, "%T is not a question for the leader", query)
 }

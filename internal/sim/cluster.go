@@ -64,7 +64,7 @@ func (c *Cluster) Send(from events.Identity, ticket events.Ticket, body events.B
 			}
 		}
 	} else {
-		answer, err := report.Answer(c.view, from, call.What.Body)
+		answer, err := report.Answer(c.view, c.stamp(), from, call.What.Body)
 		data = events.EncodeReply(c.view.Index, answer, err)
 	}
 	if data == nil { // a heartbeat

@@ -70,7 +70,7 @@ func TestAReplicaThatDisagreesSaysSo(t *testing.T) {
 		w.OnCommit = func(data []byte, view *state.State) {
 			entry := must(events.DecodeEntry(data))
 			if last := len(entry.Events) - 1; last >= 0 {
-				if _, ok := entry.Events[last].What.Body.(*events.Place); ok {
+				if _, ok := entry.Events[last].What.Body.(*events.Placement); ok {
 					entry.Events = entry.Events[:last]
 					tampered++
 					if _, err := fsm.ApplyEntry(before, entry); err == nil {

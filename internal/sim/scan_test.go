@@ -1,58 +1,25 @@
 package sim_test
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/fsm"
-	"github.com/weft/weft/resources"
 	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/state"
 )
 
-// scan is the placement policy written plainly: no index, classes or parking.
-func scan(view *state.State) (plan []events.Place) {
-	var waiting []events.RequestID
-	for id, request := range view.Requests.All() {
-		if request.Want > 0 {
-			waiting = append(waiting, id)
-		}
-	}
-	slices.SortStableFunc(waiting, func(a, b events.RequestID) int {
-		x, y := view.Requests.Get(a), view.Requests.Get(b)
-		return cmp.Or(cmp.Compare(x.App, y.App), cmp.Compare(y.Shape.Priority, x.Shape.Priority))
-	})
-	free := make([]resources.Vector, view.NodeCount()+1)
-	for id := range view.Nodes(0) {
-		free[id] = view.Load(id).Free
-	}
-	for _, id := range waiting {
-		request, place := view.Requests.Get(id), events.Place{Request: id}
-		for node, info := range view.Nodes(0) {
-			for info.Open() && len(place.Nodes) < request.Want && request.Shape.Size.Fits(&free[node]) {
-				free[node].Sub(&request.Shape.Size)
-				place.Nodes = append(place.Nodes, node)
-			}
-		}
-		if len(place.Nodes) > 0 {
-			plan = append(plan, place)
-		}
-	}
-	return plan
-}
-
 // onPlans passes on each plan that the leader made, with the view that it was made from.
-func onPlans(w *workload, check func(view *state.State, plan []events.Place)) {
+func onPlans(w *workload, check func(view *state.State, plan []events.Placement)) {
 	before := w.View()
 	w.OnCommit = func(data []byte, after *state.State) {
 		entry := must(events.DecodeEntry(data))
 		machine := fsm.Begin(before, entry.Stamp)
-		var plan []events.Place
+		var plan []events.Placement
 		for _, event := range entry.Events {
-			if place, ok := event.What.Body.(*events.Place); ok {
+			if place, ok := event.What.Body.(*events.Placement); ok {
 				plan = append(plan, *place)
 			} else {
 				must(machine.Apply(event))
@@ -66,8 +33,8 @@ func onPlans(w *workload, check func(view *state.State, plan []events.Place)) {
 func TestTheIndexPicksWhatAPlainScanPicks(t *testing.T) {
 	forSeeds(t, 40, func(t *testing.T, w *workload) {
 		placed := 0
-		onPlans(w, func(view *state.State, plan []events.Place) {
-			if want := scan(view); !reflect.DeepEqual(plan, want) {
+		onPlans(w, func(view *state.State, plan []events.Placement) {
+			if want := newScanner(view).plan(); !reflect.DeepEqual(plan, want) {
 				t.Fatalf("entry %d placed\n%v\nbut a scan places\n%v", view.Index, plan, want)
 			}
 			placed += len(plan)
@@ -82,7 +49,7 @@ func TestTheIndexPicksWhatAPlainScanPicks(t *testing.T) {
 func TestWhatASchedulerHasSeenDoesNotChangeItsPlan(t *testing.T) {
 	forSeeds(t, 10, func(t *testing.T, w *workload) {
 		var views []*state.State
-		onPlans(w, func(view *state.State, _ []events.Place) { views = append(views, view) })
+		onPlans(w, func(view *state.State, _ []events.Placement) { views = append(views, view) })
 		w.run(150)
 		used := scheduler.New()
 		for range 200 {
@@ -91,5 +58,72 @@ func TestWhatASchedulerHasSeenDoesNotChangeItsPlan(t *testing.T) {
 				t.Fatalf("at entry %d a used scheduler places\n%v\nbut a new one places\n%v", view.Index, got, want)
 			}
 		}
+	})
+}
+
+func TestNoContainerBreaksARequirement(t *testing.T) {
+	forSeeds(t, 20, func(t *testing.T, w *workload) {
+		onPlans(w, func(view *state.State, plan []events.Placement) {
+			scanned := newScanner(view)
+			for _, placement := range plan {
+				for _, node := range placement.Nodes {
+					if !scanned.may(placement.Request, node) {
+						t.Fatalf("entry %d puts %+v on %+v", view.Index, view.Requests.Get(placement.Request).Shape, view.Node(node))
+					}
+					scanned.put(placement.Request, node)
+				}
+			}
+		})
+		w.run(200)
+	})
+}
+
+func TestTheFSMRefusesExactlyThePlacementsThatBreakARequirement(t *testing.T) {
+	forSeeds(t, 10, func(t *testing.T, w *workload) {
+		onPlans(w, func(view *state.State, _ []events.Placement) {
+			scanned := newScanner(view)
+			for _, id := range scanned.waiting() {
+				if view.NodeCount() == 0 {
+					return
+				}
+				node := events.NodeID(1 + w.IntN(view.NodeCount()))
+				machine := fsm.Resume(view)
+				_, err := machine.Apply(events.Decide(&events.Placement{Request: id, Nodes: []events.NodeID{node}}))
+				if may := scanned.may(id, node); may != (err == nil) {
+					t.Fatalf("at entry %d, request %d may use node %d: %v; the FSM says %v", view.Index, id, node, may, err)
+				}
+			}
+		})
+		w.run(100)
+	})
+}
+
+func TestAnExplanationAgreesWithThePlanAndAccountsForEveryNode(t *testing.T) {
+	forSeeds(t, 15, func(t *testing.T, w *workload) {
+		onPlans(w, func(view *state.State, plan []events.Placement) {
+			scanned := newScanner(view)
+			for _, id := range scanned.waiting() {
+				wait, alone := scheduler.Explain(view, id), newScanner(view)
+				if starts := len(alone.place(id, false))+len(alone.place(id, true)) > 0; starts != (wait.Available > 0) || starts && plan == nil {
+					t.Fatalf("at entry %d request %d starts: %v; the explanation is %+v", view.Index, id, starts, wait)
+				}
+				nodes := wait.Available
+				for _, blocker := range wait.Blockers {
+					nodes += blocker.Removed
+				}
+				if nodes != view.NodeCount() || wait.Available == 0 && len(wait.Fixes) == 0 {
+					t.Fatalf("at entry %d the explanation is incomplete: %+v", view.Index, wait)
+				}
+				for _, fix := range wait.Fixes {
+					free := view.Load(view.NodeNamed(fix.Node)).Free
+					for _, amount := range fix.Resources {
+						if slot := view.Config.Catalog.Slot(amount.Name); !slices.Contains(fix.Rules, "down") && amount.Amount > free[slot] {
+							t.Fatalf("at entry %d the fix %+v does not fit in %v", view.Index, fix, free)
+						}
+					}
+				}
+			}
+		})
+		w.run(80)
 	})
 }

@@ -39,12 +39,13 @@ func oneOf[T any](w *workload, choices ...T) T { return choices[w.IntN(len(choic
 var admin = events.Identity{Role: events.RoleAdmin, Name: "root"}
 
 func (w *workload) run(steps int) {
+	w.configure()
 	for i := range w.nodes * 3 / 4 {
 		w.register(nodeNamed(i))
 	}
 	actions := []func(){
 		w.submit, w.submit, w.submit, w.report, w.report, w.report, w.report, w.update, w.update, w.update,
-		w.kill, w.finish, w.silence, w.FailOver,
+		w.kill, w.finish, w.silence, w.FailOver, w.relabel, w.configure,
 		func() { w.register(w.node()) },
 		func() { w.Advance(oneOf(w, time.Second, 4*time.Second, 4*time.Minute, 2*time.Hour)) },
 	}
@@ -60,7 +61,7 @@ func (w *workload) call(from events.Identity, body events.Body) {
 }
 
 func nodeNamed(i int) events.Identity {
-	return events.Identity{Role: events.RoleNode, Name: fmt.Sprint("n", i)}
+	return events.Identity{Role: events.RoleNode, Name: fmt.Sprint("h", i/2, []string{"", ":b"}[i%2])}
 }
 
 func (w *workload) node() events.Identity { return nodeNamed(w.IntN(w.nodes)) }
@@ -77,9 +78,10 @@ func (w *workload) app() events.AppID {
 
 func (w *workload) register(node events.Identity) {
 	w.boots++
-	w.call(node, &events.Register{Instance: 1, Boot: w.boots, Rack: fmt.Sprint("/r", w.IntN(3)), Resources: resources.Amounts{
+	w.call(node, &events.Register{Instance: 1, Boot: w.boots, Rack: w.rack(), Resources: resources.Amounts{
 		"cpu": fmt.Sprint(2 + w.IntN(15)), "memory": fmt.Sprint(1+w.IntN(32), "Gi"), "gpu": fmt.Sprint(oneOf(w, 0, 0, 2, 4)),
-	}})
+		"lic": oneOf(w, "0", "3"),
+	}, Attributes: map[string]string{"model": oneOf(w, "a", "b", "c")}})
 }
 
 func (w *workload) request() events.Request {
@@ -88,9 +90,65 @@ func (w *workload) request() events.Request {
 		"memory": oneOf(w, "1Gi", "4Gi", fmt.Sprint(1+w.IntN(12000), "Mi")),
 	}}
 	if w.IntN(5) == 0 {
-		request.Resources[oneOf(w, "gpu", "gpu", "gpu", "unknown")] = oneOf(w, "1", "2")
+		request.Resources[oneOf(w, "gpu", "gpu", "lic", "unknown")] = oneOf(w, "1", "2")
+	}
+	request.Profile = oneOf(w, "", "", "", "", "small", "minimum")
+	if w.IntN(2) == 0 {
+		request.Where = w.where()
 	}
 	return request
+}
+
+func (w *workload) rack() string { return fmt.Sprint("/r", w.IntN(3)) }
+
+func (w *workload) label() string { return oneOf(w, "", "", "x", "s") }
+
+// names returns nothing most of the time, or else a few nodes and racks.
+func (w *workload) names() (names []string) {
+	for range oneOf(w, 0, 0, 0, 0, 1, 3) {
+		names = append(names, oneOf(w, w.node().Name, w.node().Name, w.rack()))
+	}
+	return names
+}
+
+func (w *workload) places() []events.Place {
+	places, count := events.Places(w.names()...), oneOf(w, 0, 0, 1, 2)
+	for i := range places {
+		places[i].Count = count * min(w.IntN(5), 1)
+	}
+	return places
+}
+
+func (w *workload) where() events.Where {
+	return events.Where{
+		Label: w.label(), Require: w.places(), Prefer: oneOf(w, w.places(), append(w.places(), events.Place{Name: w.node().Name})), Avoid: w.names(),
+		Match:  oneOf(w, nil, nil, nil, []events.Match{{Key: "model", OneOf: []string{"a", oneOf(w, "b", "z")}}}),
+		Spread: oneOf(w, "", "", "", "", events.OnePerNode, events.OnePerRack),
+		Delay:  oneOf(w, nil, nil, new(time.Duration(0)), new(time.Minute)),
+	}
+}
+
+func (w *workload) relabel() {
+	w.call(admin, oneOf[events.Body](w,
+		&events.SetLabels{ByNode: map[string]string{w.node().Name: w.label(), w.node().Name: w.label()}},
+		&events.SetLabels{ByNode: map[string]string{w.node().Name: w.label()}},
+		&events.SetAttributes{Node: w.node().Name, Attributes: map[string]string{"model": oneOf(w, "", "a", "z")}},
+		&events.RemoveLabels{Labels: []string{oneOf(w, "x", "s", "none", "none")}},
+	))
+}
+
+func (w *workload) configure() {
+	w.call(admin, &events.Configure{Config: events.Config{
+		Resources: oneOf(w, nil, events.Map[resources.Definition]{"lic": {}}, events.Map[resources.Definition]{
+			"lic": {Max: "1"}, "memory": {Step: "256Mi", Max: "8Gi"},
+		}),
+		OverMaximum: oneOf(w, "", events.CapOverMaximum),
+		Profiles:    events.Map[resources.Amounts]{"small": {"cpu": "0.5"}, "large": {"cpu": "8"}},
+		Labels:      events.Map[events.LabelConfig]{"x": {}, "s": {Shared: w.IntN(4) > 0}},
+		Locality:    events.Locality{Delay: oneOf(w, nil, new(time.Second))},
+		Timeouts:    events.Timeouts{Node: 200 * time.Millisecond},
+	}})
+	w.relabel()
 }
 
 func (w *workload) stage() events.Stage {
@@ -98,12 +156,15 @@ func (w *workload) stage() events.Stage {
 }
 
 func (w *workload) submit() {
-	job := events.Job{Key: oneOf(w, "", "", "", "k"), Kind: oneOf(w, events.PlainJob, events.PlainJob, events.Managed, events.Unmanaged)}
+	job := events.Job{Avoid: w.names(), Key: oneOf(w, "", "", "", "k"), Kind: oneOf(w, events.PlainJob, events.PlainJob, events.Managed, events.Unmanaged)}
 	switch job.Kind {
 	case events.PlainJob:
 		for i := range 1 + w.IntN(3) {
 			job.Stages = append(job.Stages, w.stage())
 			job.Stages[i].Name = fmt.Sprint("s", i)
+			if i > 0 && w.IntN(2) == 0 {
+				job.Stages[i].After = []string{fmt.Sprint("s", w.IntN(i))}
+			}
 		}
 	case events.Managed:
 		job.Stages = []events.Stage{w.stage()}
@@ -127,7 +188,7 @@ func (w *workload) finish() {
 }
 
 func (w *workload) update() {
-	view, update := w.View(), &events.Update{App: w.app()}
+	view, update := w.View(), &events.Update{App: w.app(), Avoid: w.names(), Allow: w.names()}
 	if app := view.Apps.Get(update.App); app != nil {
 		update.Ack = w.Uint64N(app.LastNotice + 1)
 	}
@@ -172,7 +233,6 @@ func (w *workload) report() {
 
 // silence has one node miss its heartbeats, for a while or until it is lost.
 func (w *workload) silence() {
-	w.call(admin, &events.Configure{Config: events.Config{Timeouts: events.Timeouts{Node: 200 * time.Millisecond}}})
 	silent := w.node()
 	w.Listen(oneOf(w, 200*time.Millisecond, 350*time.Millisecond), func() {
 		for i := range w.nodes {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+	"unsafe"
 
 	"github.com/gofrs/flock"
 	"github.com/prometheus/procfs"
@@ -82,6 +83,7 @@ func becomeParent() error {
 	// Go handles the others already.
 	signal.Notify(make(chan os.Signal, 1),
 		syscall.SIGHUP, syscall.SIGCONT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
+	resetLibcSignals()
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil); err != nil {
 		return fmt.Errorf("unblock signals: %w", err)
 	}
@@ -94,6 +96,22 @@ func becomeParent() error {
 		syscall.CloseOnExec(int(fd))
 	}
 	return err
+}
+
+// resetLibcSignals covers the signals that C libraries reserve, which Go will
+// not touch and which glibc's posix_spawn leaves ignored.
+func resetLibcSignals() {
+	const ignored, setSize = 1, 8
+	for signal := uintptr(32); signal <= 34; signal++ {
+		var old, fresh [4]uintptr // the kernel's sigaction, handler first
+		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, signal, 0, uintptr(unsafe.Pointer(&old)), setSize, 0, 0)
+		if errno == 0 && old[0] == ignored {
+			_, _, errno = unix.RawSyscall6(unix.SYS_RT_SIGACTION, signal, uintptr(unsafe.Pointer(&fresh)), 0, setSize, 0, 0)
+		}
+		if errno != 0 {
+			warn("cannot reset a signal", errno)
+		}
+	}
 }
 
 // withLock runs use as the only owner of dir, or fails with errLocked.

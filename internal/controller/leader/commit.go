@@ -34,7 +34,7 @@ func (l *Leader) Propose(now events.Stamp) []byte {
 	if l.liveness.sweepDue() {
 		verdicts = l.liveness.verdicts(l.view)
 	}
-	if len(l.queue)+len(verdicts) == 0 && !due && !l.replan {
+	if len(l.queue)+len(verdicts) == 0 && !due && !l.replan && now.Now < l.scheduler.Wake() {
 		return nil
 	}
 	t := newTrial(l.view, now)
@@ -124,7 +124,9 @@ func (l *Leader) answer() (told map[events.NodeID]bool) {
 		switch body := a.call.What.Body.(type) {
 		case *events.Update:
 			if a.err == nil && l.view.Apps.Get(a.receipt.App) != nil {
-				result = report.Notices(l.view, a.receipt.App, body.Ack)
+				notices := report.Notices(l.view, a.receipt.App, body.Ack)
+				notices.Notes = a.receipt.Notes
+				result = notices
 			}
 		case *events.Register, *events.Report:
 			if a.err == nil {

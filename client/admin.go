@@ -1,0 +1,49 @@
+package client
+
+import (
+	"context"
+
+	"github.com/weft/weft/events"
+)
+
+// Config returns the configuration in force, with the current labels and timeouts.
+func (c *Client) Config(ctx context.Context) (events.Config, error) {
+	return ask[events.Config](ctx, c, &events.GetConfig{})
+}
+
+// Labels lists the labels and their totals.
+func (c *Client) Labels(ctx context.Context) ([]events.LabelInfo, error) {
+	query := &events.ListLabels{}
+	return list[events.LabelInfo](ctx, c, query, &query.After)
+}
+
+// Only admins may make the calls below. Each applies whole or not at all.
+
+// Configure replaces the cluster's configuration.
+func (c *Client) Configure(ctx context.Context, config events.Config) error {
+	return c.do(ctx, &events.Configure{Config: config})
+}
+
+// AddLabels makes labels. A shared one lends its idle nodes to unlabelled work.
+func (c *Client) AddLabels(ctx context.Context, shared bool, names ...string) error {
+	labels := events.Map[events.LabelConfig]{}
+	for _, name := range names {
+		labels[name] = events.LabelConfig{Shared: shared}
+	}
+	return c.do(ctx, &events.AddLabels{Labels: labels})
+}
+
+// RemoveLabels removes labels, and leaves their nodes with none.
+func (c *Client) RemoveLabels(ctx context.Context, names ...string) error {
+	return c.do(ctx, &events.RemoveLabels{Labels: names})
+}
+
+// SetLabels gives labels to hosts or single agents; an empty one clears.
+func (c *Client) SetLabels(ctx context.Context, byNode map[string]string) error {
+	return c.do(ctx, &events.SetLabels{ByNode: byNode})
+}
+
+// SetAttributes changes a host's or an agent's attributes; an empty value removes one.
+func (c *Client) SetAttributes(ctx context.Context, node string, attributes map[string]string) error {
+	return c.do(ctx, &events.SetAttributes{Node: node, Attributes: attributes})
+}

@@ -1,0 +1,44 @@
+package fsm
+
+import (
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/state"
+)
+
+// openStages opens each stage whose earlier stages have succeeded, and skips
+// each that comes after one that cannot.
+func (m *Machine) openStages(id events.AppID) {
+	app := m.s.EditApp(id)
+	for again := true; again; {
+		again = false
+		for i, stage := range app.Job.Stages {
+			request := app.Stages + events.RequestID(i)
+			if m.s.Requests.Get(request).Gate != state.GateClosed {
+				continue
+			}
+			gate := m.gate(app, &stage)
+			m.s.Requests.Edit(request).Gate = gate
+			switch gate {
+			case state.GateOpen:
+				m.s.SetWant(request, stage.Count)
+			case state.GateSkipped:
+				app.Tasks.Skipped += stage.Count
+				again = true
+			}
+		}
+	}
+}
+
+func (m *Machine) gate(app *state.App, stage *events.Stage) state.Gate {
+	gate := state.GateOpen
+	for _, name := range stage.After {
+		i := app.Job.StageNamed(name)
+		switch earlier := m.s.Requests.Get(app.Stages + events.RequestID(i)); {
+		case earlier.Failed > 0 || earlier.Gate == state.GateSkipped:
+			return state.GateSkipped
+		case earlier.Succeeded < app.Job.Stages[i].Count:
+			gate = state.GateClosed
+		}
+	}
+	return gate
+}
