@@ -25,6 +25,9 @@ type Type struct {
 // Catalog lists a cluster's types in slot order. A type keeps its slot for good.
 type Catalog []Type
 
+// GPU is the slot of the one type that is also tracked device by device.
+const GPU = 2
+
 // Builtin returns the types that every cluster has.
 func Builtin() Catalog {
 	return Catalog{

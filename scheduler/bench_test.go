@@ -107,7 +107,9 @@ func (c *churn) round() {
 	placed := float64(c.view.LastContainer - before)
 	c.placing, c.whole = append(c.placing, time.Since(asked).Seconds()/placed), append(c.whole, time.Since(began).Seconds()/placed)
 	for id := before + 1; id <= c.view.LastContainer; id++ {
-		c.live = append(c.live, id)
+		if !c.view.Containers.Get(id).Launched { // the master's, not a job's
+			c.live = append(c.live, id)
+		}
 	}
 }
 
@@ -171,13 +173,11 @@ func BenchmarkHalfConstrainedAgainstNone(b *testing.B) {
 // that a node could hold but none ever has room for.
 func BenchmarkTenThousandStuckAgainstNone(b *testing.B) {
 	base, stuck := newChurn(), newChurn()
-	for _, c := range []*churn{base, stuck} {
+	for _, c := range []*churn{base, stuck} { // so that no node is ever empty
 		c.do(admin, &events.Submit{Job: events.Job{Stages: []events.Stage{{
 			Command: events.Command{Argv: []string{"x"}},
 			Request: events.Request{Count: nodes, Resources: resources.Amounts{"cpu": "2", "memory": "1Gi"}, Where: events.Where{Spread: events.OnePerNode}},
 		}}}})
-		c.round()
-		c.live = slices.DeleteFunc(c.live, func(id events.ContainerID) bool { return c.view.Containers.Get(id).Launched })
 	}
 	wheres := rand.New(rand.NewPCG(3, 4))
 	for i := range 10_000 {
@@ -198,4 +198,24 @@ func BenchmarkTenThousandStuckAgainstNone(b *testing.B) {
 	if last := stuck.view.Apps.Get(stuck.view.LastApp); last.State != events.AppPending {
 		b.Fatalf("a job that should be stuck is %s", last.State)
 	}
+}
+
+// BenchmarkTenThousandPinnedAgainstNone adds small jobs that would fit almost
+// anywhere, but require one of a few hundred nodes that are full.
+func BenchmarkTenThousandPinnedAgainstNone(b *testing.B) {
+	const full = 250
+	base, pinned := newChurn(), newChurn()
+	submit := func(c *churn, request events.Request, node int) {
+		request.Count, request.Require = 1, events.Places(nodeName(nodes-1-node))
+		c.do(admin, &events.Submit{Job: events.Job{Stages: []events.Stage{{Request: request, Command: events.Command{Argv: []string{"x"}}}}}})
+	}
+	for _, c := range []*churn{base, pinned} {
+		for node := range full {
+			submit(c, events.Request{Profile: "maximum"}, node)
+		}
+	}
+	for i := range 10_000 {
+		submit(pinned, events.Request{Resources: resources.Amounts{"memory": fmt.Sprint(1+i, "Mi")}}, i%full)
+	}
+	compare(b, base, pinned)
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/resources"
@@ -17,6 +18,7 @@ type index struct {
 	rooms []room // by node id
 	open  bitmap // nodes that take another container
 	rows  [resources.MaxTypes][]*row
+	plan  int
 }
 
 type room struct {
@@ -27,7 +29,18 @@ type room struct {
 
 type row struct {
 	below int64
+	used  int // the last plan that did
 	nodes bitmap
+}
+
+// nextPlan drops the rows that no search has used lately, such as those of
+// parked requests, since every row costs something to correct.
+func (x *index) nextPlan() {
+	const idlePlans = 16
+	x.plan++
+	for slot, rows := range x.rows {
+		x.rows[slot] = slices.DeleteFunc(rows, func(r *row) bool { return x.plan-r.used > idlePlans })
+	}
 }
 
 // update replaces what is known of a node, and reports whether it gained room.
@@ -58,17 +71,28 @@ func (x *index) mark(id events.NodeID, slot int) {
 	}
 }
 
-// row returns the row that rules out most nodes for an amount. Amounts are
-// rounded down to their first four bits, which bounds the number of rows.
-func (x *index) row(slot int, amount int64) *row {
+// rounded keeps an amount's first four bits, which bounds the number of rows.
+func rounded(amount int64) int64 {
 	dropped := max(bits.Len64(uint64(amount))-4, 0)
-	below := amount >> dropped << dropped
+	return amount >> dropped << dropped
+}
+
+// row returns the row that rules out most nodes for an amount.
+func (x *index) row(slot int, amount int64) *row {
+	below := rounded(amount)
 	for _, row := range x.rows[slot] {
 		if row.below == below {
+			row.used = x.plan
 			return row
 		}
 	}
-	added := &row{below: below}
+	added := &row{below: below, used: x.plan}
+	for id := range x.rooms {
+		if r := &x.rooms[id]; r.free[slot] < below {
+			added.nodes.set(events.NodeID(id), true)
+			r.marked |= 1 << slot
+		}
+	}
 	x.rows[slot] = append(x.rows[slot], added)
 	return added
 }
@@ -78,10 +102,14 @@ type search struct {
 	size  resources.Vector
 	rows  []*row
 	types uint32 // the types of those rows
+	plan  int    // in which they were found
 }
 
 // find returns the first of some nodes, from the given one on, that has room, or zero.
 func (x *index) find(s *search, nodes bitmap, from events.NodeID) events.NodeID {
+	if s.plan != x.plan {
+		s.rows, s.types, s.plan = s.rows[:0], 0, x.plan
+	}
 	skip := uint64(1)<<(from%64) - 1
 	for w := int(from / 64); w < len(nodes); w, skip = w+1, 0 {
 		candidates := nodes[w] & x.open.word(w) &^ skip
@@ -103,7 +131,9 @@ func (x *index) find(s *search, nodes bitmap, from events.NodeID) events.NodeID 
 				s.rows, s.types = append(s.rows, row), s.types|1<<slot
 				candidates &^= row.nodes.word(w)
 			}
-			x.mark(id, slot)
+			if x.rooms[id].free[slot] < rounded(s.size[slot]) {
+				x.mark(id, slot)
+			}
 		}
 	}
 	return 0

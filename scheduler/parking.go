@@ -14,6 +14,9 @@ const maxUseless = 32
 // comparisons.
 type parking struct {
 	spots   []*spot
+	cursor  int
+	least   resources.Vector   // no class here needs less of any type
+	needed  uint32             // the types that some class here has needed
 	useless []resources.Vector // amounts of room that no class here fits in
 }
 
@@ -21,12 +24,22 @@ type parking struct {
 type spot struct {
 	class   *class
 	parking *parking
-	place   string // the key of that parking, if it is a place's
 	at      int
 }
 
-func (p *parking) add(c *class, place string) {
-	added := &spot{c, p, place, len(p.spots)}
+func (p *parking) add(c *class) {
+	if last := len(p.spots) - 1; last >= 0 && p.spots[last].class == c { // a rack may be in two tiers
+		return
+	}
+	for slot, need := range c.size {
+		if len(p.spots) == 0 || need < p.least[slot] {
+			p.least[slot] = need
+		}
+		if need > 0 {
+			p.needed |= 1 << slot
+		}
+	}
+	added := &spot{c, p, len(p.spots)}
 	p.spots, c.spots = append(p.spots, added), append(c.spots, added)
 	for i := len(p.useless) - 1; i >= 0; i-- {
 		if c.size.Fits(&p.useless[i]) {
@@ -43,23 +56,44 @@ func (p *parking) remove(s *spot) {
 	p.spots = p.spots[:last]
 }
 
-// release passes the classes that fit in free to wake, which must remove them.
-func (p *parking) release(free *resources.Vector, wake func(*class)) {
+// fitting returns a class that fits in free, or nil.
+func (p *parking) fitting(free *resources.Vector) *class {
+	if len(p.spots) == 0 || !p.least.Fits(free) {
+		return nil
+	}
 	for i := range p.useless {
 		if free.Fits(&p.useless[i]) {
-			return
+			if i > 0 { // those that often settle it drift to the front
+				p.useless[i-1], p.useless[i] = p.useless[i], p.useless[i-1]
+			}
+			return nil
 		}
 	}
-	for i := len(p.spots) - 1; i >= 0; i-- {
-		if c := p.spots[i].class; c.size.Fits(free) {
-			wake(c)
+	for range p.spots { // from where the last search ended, so that waking many takes one lap
+		if p.cursor %= len(p.spots); p.spots[p.cursor].class.size.Fits(free) {
+			return p.spots[p.cursor].class
+		}
+		p.cursor++
+	}
+	p.useless = append(p.useless[:min(len(p.useless), maxUseless-1)], p.widened(*free))
+	return nil
+}
+
+// widened raises useless room, type by type, as far as it stays useless. A few
+// such bounds then cover whatever the nodes gain.
+func (p *parking) widened(room resources.Vector) resources.Vector {
+	for slot := range room {
+		room[slot] = resources.Unlimited
+		if p.needed&(1<<slot) == 0 {
+			continue
+		}
+		for _, s := range p.spots {
+			if s.class.size.Fits(&room) {
+				room[slot] = s.class.size[slot] - 1
+			}
 		}
 	}
-	p.useless = slices.DeleteFunc(p.useless, func(v resources.Vector) bool { return v.Fits(free) })
-	if len(p.useless) == maxUseless {
-		p.useless = slices.Delete(p.useless, 0, 1)
-	}
-	p.useless = append(p.useless, *free)
+	return room
 }
 
 // park sets a class aside where the nodes that could help it will find it.
@@ -73,50 +107,45 @@ func (s *Scheduler) park(c *class) {
 	}
 	switch {
 	case c.own.empty() && c.borrowed.empty():
+		return
 	case len(places) == 0:
-		c.pool.parking.add(c, "")
+		c.pool.parking.add(c)
 	default:
 		for _, place := range places {
-			p := s.byPlace[place.Name]
-			if p == nil {
-				p = new(parking)
-				s.byPlace[place.Name] = p
-			}
-			if len(p.spots) == 0 || p.spots[len(p.spots)-1].class != c { // a rack may be in two tiers
-				p.add(c, place.Name)
-			}
+			s.topology.at(s.view, place.Name).parking.add(c)
 		}
 	}
+	s.parked.add(c)
 }
 
 func (s *Scheduler) unpark(c *class) {
 	for _, spot := range c.spots {
-		if spot.parking.remove(spot); len(spot.parking.spots) == 0 {
-			delete(s.byPlace, spot.place)
-		}
+		spot.parking.remove(spot)
 	}
 	c.spots, c.parked = nil, false
 }
 
-func (s *Scheduler) wake(c *class) {
-	s.unpark(c)
-	s.awake.add(c)
-}
-
 // gained wakes the classes that might now fit on a node.
 func (s *Scheduler) gained(id events.NodeID, free *resources.Vector) {
-	for _, p := range s.topology.listed {
-		if len(p.parking.spots) > 0 && (p.own.has(id) || p.borrowed.has(id)) {
-			p.parking.release(free, s.wake)
-		}
-	}
-	if len(s.byPlace) == 0 {
+	if s.parked.fitting(free) == nil {
 		return
 	}
-	node := s.view.Node(id)
-	for _, name := range node.Places() {
-		if p := s.byPlace[name]; p != nil {
-			p.release(free, s.wake)
+	wake := func(p *parking) {
+		for c := p.fitting(free); c != nil; c = p.fitting(free) {
+			s.unpark(c)
+			s.awake.add(c)
+		}
+	}
+	for _, p := range s.topology.listed {
+		if p.own.has(id) || p.borrowed.has(id) {
+			wake(&p.parking)
+		}
+	}
+	if s.topology.placesOf != nil {
+		for _, p := range s.topology.placesOf[id] {
+			if p != nil {
+				wake(&p.parking)
+			}
 		}
 	}
 }

@@ -34,7 +34,7 @@ type Scheduler struct {
 	waiters  map[events.RequestID]*waiter
 	classes  map[classKey]*class
 	awake    pile[*class]
-	byPlace  map[string]*parking
+	parked   parking // all of them, to tell at once that a gain helps none
 	timers   pile[*timer]
 }
 
@@ -48,6 +48,7 @@ func New() *Scheduler {
 // Plan returns the placements to make: each waiting request in turn takes the
 // first nodes that it may use and that have room. The caller must not change them.
 func (s *Scheduler) Plan(view *state.State) []events.Placement {
+	s.index.nextPlan()
 	s.catchUp(view)
 	var plan []events.Placement
 	for budget := maxContainers; budget > 0 && len(plan) < maxPlacements && len(s.awake) > 0; {

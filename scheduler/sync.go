@@ -30,8 +30,8 @@ func (s *Scheduler) catchUp(view *state.State) {
 
 func (s *Scheduler) forgetWaiters() {
 	s.topology = topology{pools: map[poolKey]*pool{}}
-	s.waiters, s.classes, s.byPlace = map[events.RequestID]*waiter{}, map[classKey]*class{}, map[string]*parking{}
-	s.awake, s.timers = nil, nil
+	s.waiters, s.classes = map[events.RequestID]*waiter{}, map[classKey]*class{}
+	s.awake, s.timers, s.parked = nil, nil, parking{}
 }
 
 func (s *Scheduler) catchUpNodes(old *state.State) {

@@ -12,9 +12,16 @@ import (
 // topology caches the sets of nodes that rules pick out. It is thrown away
 // when a node's rack, label or attributes change, which is rare.
 type topology struct {
-	places map[string][]events.NodeID
-	pools  map[poolKey]*pool
-	listed []*pool
+	places   map[string]*place
+	placesOf [][3]*place // by node: itself, its host and its rack
+	pools    map[poolKey]*pool
+	listed   []*pool
+}
+
+// place is the nodes of a node, host or rack name.
+type place struct {
+	parking parking
+	nodes   []events.NodeID
 }
 
 type poolKey struct {
@@ -53,22 +60,30 @@ func (t *topology) pool(view *state.State, shape *state.Shape) *pool {
 	return t.pools[key]
 }
 
-// at returns the nodes of a node, host or rack name.
-func (t *topology) at(view *state.State, place string) []events.NodeID {
+// at returns a place, which has no nodes if the name is not known.
+func (t *topology) at(view *state.State, name string) *place {
 	if t.places == nil {
-		t.places = map[string][]events.NodeID{}
+		t.places, t.placesOf = map[string]*place{}, make([][3]*place, view.NodeCount()+1)
 		for id, node := range view.Nodes(0) {
-			for _, name := range node.Places() {
-				t.places[name] = append(t.places[name], id)
+			for i, name := range node.Places() {
+				p := t.places[name]
+				if p == nil {
+					p = new(place)
+					t.places[name] = p
+				}
+				p.nodes, t.placesOf[id][i] = append(p.nodes, id), p
 			}
 		}
 	}
-	return t.places[place]
+	if p := t.places[name]; p != nil {
+		return p
+	}
+	return new(place)
 }
 
 func (t *topology) set(view *state.State, places []events.Place) (nodes bitmap) {
 	for _, place := range places {
-		for _, id := range t.at(view, place.Name) {
+		for _, id := range t.at(view, place.Name).nodes {
 			nodes.set(id, true)
 		}
 	}
@@ -93,7 +108,7 @@ func (t *topology) narrow(view *state.State, nodes bitmap, w *waiter) bitmap {
 		nodes = slices.Clone(nodes)
 	}
 	for _, name := range suspects {
-		for _, id := range t.at(view, name) {
+		for _, id := range t.at(view, name).nodes {
 			if nodes.has(id) {
 				node := view.Node(id)
 				_, spaced := w.spacing.Allows(&node)

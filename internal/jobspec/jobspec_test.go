@@ -37,6 +37,7 @@ func TestAFileAsPeopleSaveItGivesTheSameJob(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"CRLF and a BOM":   "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"a quoted number":  strings.Replace(clean, "cpu: 0.5", "cpu: 0.5\n    count: '1'", 1),
 		"document markers": "---\n" + clean + "\n\n---\n",
 		"other spellings":  strings.NewReplacer("stages", "Stages", "cpu", "CPU", "prefer_racks", "prefer-racks").Replace(clean),
 		"bare values":      strings.NewReplacer("[a]", "a", "[/r1]", "r1", "0s", "0", `"`, "").Replace(clean),

@@ -47,7 +47,9 @@ func onlyDocument(data []byte) (root *yaml.Node, err error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, errors.New(strings.NewReplacer("yaml: ", "",
+				"found character that cannot start any token", "a tab, ` or @ cannot start a key or value; indent with spaces, and quote such text",
+			).Replace(err.Error()))
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second document begins; a file holds one", document.Line)
@@ -87,6 +89,9 @@ func (c checker) check(node *yaml.Node, t reflect.Type, path string) error {
 		return c.checkList(node, t, path)
 	case t == reflect.TypeFor[time.Duration]() && node.Value == "0":
 		node.SetString("0s")
+	case kind == reflect.Int && node.Tag == "!!str": // a number in quotes
+		node.Tag, node.Style = "", 0
+		node.Tag = node.ShortTag()
 	}
 	if node.Decode(reflect.New(t).Interface()) != nil || node.Tag == "!!float" && t.Kind() == reflect.Int {
 		return fault(node, path, "it must be %s", describe(t))
