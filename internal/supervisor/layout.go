@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 )
 
 const (
@@ -12,6 +13,7 @@ const (
 	journalName = "journal"
 	logName     = "supervisor.log"
 	workName    = "work"
+	filesName   = "files"
 	trashName   = "trash"
 	outputName  = "output"
 
@@ -24,6 +26,11 @@ const (
 func OutputPaths(dir string, id uint64) (stdout, stderr string) {
 	base := filepath.Join(dir, outputName, fmt.Sprintf("%d/%03d/%d", id/1e6, id/1e3%1e3, id))
 	return base + ".stdout", base + ".stderr"
+}
+
+// FilePath returns where a container finds the one of its Files with that name.
+func FilePath(dir string, id uint64, name string) string {
+	return filepath.Join(dir, filesName, strconv.FormatUint(id, 10), name)
 }
 
 // makeLayout creates dir and what belongs in it, private to the owner.

@@ -9,6 +9,30 @@ type Launch struct {
 	Argv []string
 	// Env is the whole environment. The last value of a repeated name wins.
 	Env []string
+	// Limits apply as far as Enforceable says that they can.
+	Limits Limits
+	// Account is who the container runs as; nil means the supervisor's own.
+	Account *Account
+	// Files are small private files, such as a credential, by plain file name.
+	// They are at FilePath until the container is forgotten.
+	Files map[string][]byte
+}
+
+// Limits bound a container's whole process tree. A zero field sets no bound,
+// and the zero value needs no cgroup.
+type Limits struct {
+	// Memory is in bytes and includes swap. Less than 16 MiB counts as that.
+	Memory int64
+	// MilliCPU sets a weight and a quota. The quota is at least 100.
+	MilliCPU int64
+	// Processes counts threads too.
+	Processes int64
+}
+
+// Account is a user of the node. Only root can run a container as another one.
+type Account struct {
+	UID, GID uint32
+	Groups   []uint32
 }
 
 // Outcome says whether a container has ended, and how.
@@ -26,6 +50,9 @@ const (
 	LaunchFailed
 	// Interrupted means that there is no result, through no fault of the command.
 	Interrupted
+	// OutOfMemory means that the kernel killed a process of the container for
+	// its memory limit. The exit code is the main process's.
+	OutOfMemory
 )
 
 func (o Outcome) String() string {
@@ -38,6 +65,8 @@ func (o Outcome) String() string {
 		return "launch failed"
 	case Interrupted:
 		return "interrupted"
+	case OutOfMemory:
+		return "out of memory"
 	}
 	return fmt.Sprintf("outcome %d", uint8(o))
 }

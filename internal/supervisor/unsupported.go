@@ -14,3 +14,6 @@ func Connect(string, []string) (*Client, []Status, error) { return nil, nil, err
 
 // Shutdown has nothing to end: a supervisor needs Linux.
 func Shutdown(string) error { return nil }
+
+// Enforceable returns nothing: limits need Linux.
+func Enforceable() []string { return nil }
