@@ -65,6 +65,7 @@ func (m *Mix) Add(size *resources.Vector, models []string, count int) *Mix {
 		latest.ModelSets = addModelSet(latest.ModelSets, models, tasks*gpu)
 	}
 	next.Unpublished += tasks
+	// Publish whenever the evidence has doubled, and at least once a half-life.
 	if next.Unpublished >= min(latest.Tasks-next.Unpublished, halfLife) {
 		published := *latest
 		next.Published, next.Unpublished = &published, 0

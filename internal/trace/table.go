@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -9,16 +8,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // readTable parses each row below the header, which is the first row that
 // names all the required columns.
 func readTable[T any](r io.Reader, required []string, parse func(*row) T) ([]T, error) {
-	text, err := io.ReadAll(r)
+	data, err := io.ReadAll(r)
 	if err != nil {
 		return nil, err
 	}
-	reader, header, err := findHeader(bytes.TrimPrefix(text, []byte("\uFEFF")), required)
+	if !utf8.Valid(data) {
+		return nil, errors.New("the text is in another encoding; save the file as UTF-8")
+	}
+	text := strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
+	reader, header, err := findHeader(text, required)
 	if err != nil {
 		return nil, err
 	}
@@ -52,11 +56,11 @@ const headerRows = 20
 
 // findHeader tries each separator, and returns a reader that is just past the
 // header. Failing that, it reports on the row that came closest.
-func findHeader(text []byte, required []string) (*csv.Reader, []string, error) {
+func findHeader(text string, required []string) (*csv.Reader, []string, error) {
 	fewest := len(required)
 	problem := fmt.Errorf("no header: want a line with the columns %s", strings.Join(required, ", "))
 	for _, separator := range ",;\t" {
-		reader := csv.NewReader(bytes.NewReader(text))
+		reader := csv.NewReader(strings.NewReader(text))
 		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 		for range headerRows {
 			header, err := reader.Read()

@@ -52,6 +52,9 @@ func ReadNodes(r io.Reader) ([]Node, error) {
 		if line, taken := lines[node.Name]; taken {
 			row.reject("sn", "is already the name of the node on line %d", line)
 		}
+		if strings.EqualFold(node.Name, "total") {
+			row.reject("sn", "looks like a spreadsheet's sum; remove the row or rename the node")
+		}
 		lines[node.Name] = row.line
 		return node
 	})
