@@ -69,7 +69,7 @@ func (c *Client) Start(launches []Launch) error {
 	for _, l := range launches {
 		size := l.wireSize()
 		if size > maxLaunchBytes {
-			return fmt.Errorf("container %d has %d bytes of arguments and environment, above the limit of %d",
+			return fmt.Errorf("container %d has %d bytes of arguments, environment and files, above the limit of %d",
 				l.ID, size, maxLaunchBytes)
 		}
 		if len(requests) == 0 || size > room || len(requests[len(requests)-1].Start) == maxBatch {
@@ -99,8 +99,8 @@ func (c *Client) Stop(ids []uint64, grace time.Duration) error {
 	return nil
 }
 
-// Forget drops the records and working directories of ended containers, and
-// ignores other ids. Output files stay.
+// Forget drops the records, working directories and Files of ended containers,
+// and ignores other ids. Output files stay.
 func (c *Client) Forget(ids []uint64) error {
 	for batch := range slices.Chunk(ids, maxBatch) {
 		if err := c.send(request{Forget: batch}); err != nil {

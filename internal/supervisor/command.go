@@ -33,18 +33,29 @@ func (e *commandError) Error() string {
 }
 
 // execute starts argv. An error is a commandError unless it is the node's fault.
-func execute(argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+func execute(argv []string, account *Account, attr *syscall.ProcAttr) (pid int, err error) {
 	if len(argv) == 0 || argv[0] == "" {
 		return 0, &commandError{exitNotFound, "", "the command is empty"}
 	}
-	path, err := findProgram(argv[0], attr.Env)
+	var path string
+	err = account.do(func() (err error) {
+		if account != nil && !mayExecute(attr.Dir) {
+			return fmt.Errorf("user %d cannot reach %s; let others search the directories above it", account.UID, attr.Dir)
+		}
+		path, err = findProgram(argv[0], attr.Env)
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
 	if pid, err = syscall.ForkExec(path, argv, attr); err != nil {
-		return 0, explain(path, err)
+		return 0, account.do(func() error { return explain(path, err) })
 	}
 	return pid, nil
+}
+
+func mayExecute(path string) bool {
+	return unix.Faccessat(unix.AT_FDCWD, path, unix.X_OK, unix.AT_EACCESS) == nil
 }
 
 // findProgram searches as a shell would. exec.LookPath knows only our own PATH.
@@ -67,7 +78,7 @@ func findProgram(name string, env []string) (string, error) {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}
-		if unix.Access(path, unix.X_OK) == nil {
+		if mayExecute(path) {
 			return path, nil
 		}
 		failure = &commandError{exitCannotRun, path, "it is not executable"}
@@ -78,7 +89,8 @@ func findProgram(name string, env []string) (string, error) {
 func explain(path string, err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
-	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.EIO:
+	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.EIO,
+		syscall.EPERM, syscall.EBUSY, syscall.ENODEV, syscall.EOPNOTSUPP: // from taking the account or the cgroup
 		return fmt.Errorf("fork: %w", err)
 	case syscall.ENOENT, syscall.ENOTDIR:
 		if !filepath.IsAbs(path) {

@@ -14,9 +14,10 @@ import (
 
 // container is a process tree that has not been seen to be gone.
 type container struct {
-	id   uint64
-	mark mark
-	main int // also the id of its session
+	id     uint64
+	mark   mark
+	main   int // also the id of its session
+	cgroup *cgroup
 
 	roots  map[int]bool     // its unreaped children of the supervisor: main and orphans
 	seen   map[process]bool // those met while signalling, who may be orphans next
@@ -29,6 +30,17 @@ func (c *container) settle(result Status) {
 	if c.result == nil {
 		c.result = &result
 	}
+}
+
+// ending is the result of a tree that is gone.
+func (c *container) ending() Status {
+	status := *c.result
+	if status.Outcome == Exited && status.ExitCode != 0 {
+		if detail, killed := c.cgroup.outOfMemory(); killed {
+			status.Outcome, status.Detail = OutOfMemory, detail
+		}
+	}
+	return status
 }
 
 // signal sends sig to the whole tree.

@@ -4,14 +4,20 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"syscall"
 	"time"
 )
 
-// sweepInterval is the longest wait between looks at a tree that is ending.
-// Nearly always SIGCHLD comes sooner.
-const sweepInterval = 250 * time.Millisecond
+const (
+	// sweepInterval is the longest wait between looks at a tree that is ending.
+	// Nearly always SIGCHLD comes sooner.
+	sweepInterval = 250 * time.Millisecond
+	// oomInterval is how long a tree can outlive a process that was killed for
+	// its memory limit. On cgroup v2 the kernel ends the tree itself.
+	oomInterval = 250 * time.Millisecond
+)
 
 // forest tracks the process trees of all running containers.
 //
@@ -19,15 +25,19 @@ const sweepInterval = 250 * time.Millisecond
 // and the kernel's list of children cannot shrink while it is being read.
 type forest struct {
 	marks    *marker
+	limiter  *limiter
 	byID     map[uint64]*container
 	byMark   map[mark]*container
 	ending   map[uint64]*container
 	children map[int]*container // nil for a stray: an orphan of unknown origin
+
+	oomCheck <-chan time.Time // nil while no container has a memory limit
 }
 
-func newForest(marks *marker) *forest {
+func newForest(marks *marker, limiter *limiter) *forest {
 	return &forest{
 		marks:    marks,
+		limiter:  limiter,
 		byID:     map[uint64]*container{},
 		byMark:   map[mark]*container{},
 		ending:   map[uint64]*container{},
@@ -36,22 +46,45 @@ func newForest(marks *marker) *forest {
 }
 
 // plant tracks the process that fork starts as the main process of a container.
-func (f *forest) plant(id uint64, fork func() (pid int, err error)) error {
+func (f *forest) plant(id uint64, limits Limits, fork func(*cgroup) (pid int, err error)) error {
+	g, err := f.limiter.create(id, limits)
+	if err != nil {
+		return err
+	}
 	k := f.marks.next()
 	for f.byMark[k] != nil {
 		k = f.marks.next()
 	}
-	if err := f.marks.wear(k); err != nil {
-		return err
+	var pid int
+	if err = f.marks.wear(k); err == nil {
+		pid, err = fork(g)
+		warn("cannot restore the limit on file locks", f.marks.takeOff())
 	}
-	pid, err := fork()
-	warn("cannot restore the limit on file locks", f.marks.takeOff())
 	if err != nil {
+		f.limiter.release(g)
 		return err
 	}
-	c := &container{id: id, mark: k, main: pid, roots: map[int]bool{pid: true}, seen: map[process]bool{}}
+	c := &container{id: id, mark: k, main: pid, cgroup: g, roots: map[int]bool{pid: true}, seen: map[process]bool{}}
 	f.byID[id], f.byMark[k], f.children[pid] = c, c, c
+	f.watchMemory(c)
 	return nil
+}
+
+func (f *forest) watchMemory(c *container) {
+	if f.oomCheck == nil && c.cgroup.limitsMemory() {
+		f.oomCheck = time.After(oomInterval)
+	}
+}
+
+// stopOutOfMemory begins to end the trees that have lost a process to their limit.
+func (f *forest) stopOutOfMemory() {
+	f.oomCheck = nil
+	for _, c := range f.byID {
+		if _, killed := c.cgroup.outOfMemory(); killed {
+			f.killBy(c, time.Now())
+		}
+		f.watchMemory(c)
+	}
 }
 
 // stop begins to end those of ids that are running. A sweep finishes the job.
@@ -97,7 +130,8 @@ func (f *forest) sweep() (ended []Status) {
 	now := time.Now()
 	for id, c := range f.ending {
 		if len(c.roots) == 0 {
-			ended = append(ended, *c.result)
+			ended = append(ended, c.ending())
+			f.limiter.release(c.cgroup)
 			delete(f.ending, id)
 			delete(f.byID, id)
 			delete(f.byMark, c.mark)
@@ -178,8 +212,9 @@ func (f *forest) originOf(orphan int) *container {
 		return c
 	}
 	p, stat, _ := inspect(orphan)
+	membership, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", orphan))
 	for _, c := range f.byID {
-		if c.main == stat.Session || c.seen[p] {
+		if c.main == stat.Session || c.seen[p] || c.cgroup.listedIn(string(membership)) {
 			return c
 		}
 	}

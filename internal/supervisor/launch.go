@@ -13,7 +13,10 @@ import (
 
 // launch forks a container whose start is in the journal, and says how that went.
 func (s *supervisor) launch(l Launch) Status {
-	workDir, err := s.workDirs.create(l.ID)
+	if l.Account != nil && os.Geteuid() != 0 {
+		return nodeFault(l.ID, fmt.Errorf("only root can run it as user %d", l.Account.UID))
+	}
+	workDir, err := s.workDirs.create(l.ID, l.Account)
 	if err != nil {
 		return nodeFault(l.ID, err)
 	}
@@ -28,14 +31,16 @@ func (s *supervisor) launch(l Launch) Status {
 		return nodeFault(l.ID, err)
 	}
 	defer closeOrWarn(stderr)
+	// Opening /dev/stdout takes rights to the file, but none to its directory.
+	if err := errors.Join(l.Account.own(stdoutPath), l.Account.own(stderrPath)); err != nil {
+		return nodeFault(l.ID, err)
+	}
 
-	err = s.forest.plant(l.ID, func() (int, error) {
-		return execute(l.Argv, &syscall.ProcAttr{
-			Dir:   workDir,
-			Env:   lastValues(l.Env),
-			Files: []uintptr{s.devNull.Fd(), stdout.Fd(), stderr.Fd()},
-			Sys:   &syscall.SysProcAttr{Setsid: true},
-		})
+	err = s.start(l, &syscall.ProcAttr{
+		Dir:   workDir,
+		Env:   lastValues(l.Env),
+		Files: []uintptr{s.devNull.Fd(), stdout.Fd(), stderr.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Credential: l.Account.credential()},
 	})
 	if err == nil {
 		return Status{ID: l.ID, Outcome: Running}
@@ -49,17 +54,32 @@ func (s *supervisor) launch(l Launch) Status {
 	return Status{ID: l.ID, Outcome: LaunchFailed, ExitCode: bad.exitCode, Detail: bad.Error()}
 }
 
+func (s *supervisor) start(l Launch, attr *syscall.ProcAttr) error {
+	if err := s.workDirs.writeFiles(l.ID, l.Files, l.Account); err != nil {
+		return err
+	}
+	return s.forest.plant(l.ID, l.Limits, func(g *cgroup) (int, error) {
+		return g.fork(attr.Sys, func() (int, error) { return execute(l.Argv, l.Account, attr) })
+	})
+}
+
 func nodeFault(id uint64, err error) Status {
 	return interrupted(id, "the node could not start the container: "+err.Error())
 }
 
+// createOutput never reuses a file, to which its last owner may have kept a link.
 func createOutput(path string) (*os.File, error) {
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC | os.O_APPEND
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | os.O_APPEND
 	file, err := os.OpenFile(path, flags, privateFile)
-	if !errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = os.MkdirAll(filepath.Dir(path), privateDir)
+	case errors.Is(err, fs.ErrExist):
+		err = os.Remove(path)
+	default:
 		return file, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return os.OpenFile(path, flags, privateFile)

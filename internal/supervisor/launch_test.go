@@ -128,7 +128,7 @@ func TestAnIDStartsAtMostOnce(t *testing.T) {
 
 func TestForget(t *testing.T) {
 	n := newNode(t)
-	n.script(1, "mkdir -p a/b; touch a/b/c; chmod 500 a/b; echo kept")
+	n.script(1, "mkdir -p a/\xff/b; touch a/\xff/b/c; chmod 500 a/\xff/b; chmod 0 a/\xff .; echo kept")
 	n.script(2, sleeper("running"))
 	n.expect(1, Exited, 0, "")
 	check(t, n.Forget([]uint64{1, 2, 77}))
@@ -138,14 +138,50 @@ func TestForget(t *testing.T) {
 	stdout, _ := n.output(1)
 	expectEqual(t, stdout, "kept\n")
 	expectMissing(t, filepath.Join(n.dir, workName, "1"))
-	eventually(t, "the trash is empty", func() bool {
-		entries, err := os.ReadDir(filepath.Join(n.dir, trashName))
-		return err == nil && len(entries) == 0
-	})
+	n.awaitEmptyTrash()
 
 	n.killSupervisor()
 	n.connect()
 	expectEqual(t, len(n.heard), 2)
+}
+
+func (n *node) awaitEmptyTrash() {
+	n.t.Helper()
+	eventually(n.t, "the trash is empty", func() bool {
+		entries, err := os.ReadDir(filepath.Join(n.dir, trashName))
+		return err == nil && len(entries) == 0
+	})
+}
+
+func TestFilesLastUntilForget(t *testing.T) {
+	n := newNode(t)
+	path := FilePath(n.dir, 1, "token")
+	n.launch(Launch{ID: 1, Argv: shell("ls -A; stat -c %a " + path + "; cat " + path), Files: map[string][]byte{"token": []byte("hunter2")}})
+	n.expect(1, Exited, 0, "")
+	stdout, _ := n.output(1)
+	expectEqual(t, stdout, "600\nhunter2")
+	expectEqual(t, strings.Contains(readFile(t, filepath.Join(n.dir, journalName)), "hunter2"), false)
+	check(t, n.Forget([]uint64{1}))
+	n.barrier(2)
+	expectMissing(t, filepath.Dir(path))
+	n.awaitEmptyTrash()
+
+	for i, name := range []string{"", ".", "..", "../x", "a/b", "a\x00", strings.Repeat("x", 256)} {
+		id := uint64(i + 3)
+		n.launch(Launch{ID: id, Argv: []string{"true"}, Files: map[string][]byte{name: nil}})
+		n.expect(id, LaunchFailed, 126, "plain name")
+	}
+}
+
+func TestLimitsAndAccountsWithoutRights(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root has the rights")
+	}
+	n := newNode(t)
+	n.launch(Launch{ID: 1, Argv: []string{"true"}, Limits: Limits{Memory: 1, MilliCPU: 1, Processes: 1}})
+	n.launch(Launch{ID: 2, Argv: []string{"true"}, Account: &Account{}})
+	n.expect(1, Exited, 0, "")
+	n.expect(2, Interrupted, 0, "only root")
 }
 
 func TestFilesArePrivateAndHoldNoSecrets(t *testing.T) {
@@ -158,7 +194,8 @@ func TestFilesArePrivateAndHoldNoSecrets(t *testing.T) {
 	n.expect(2, LaunchFailed, 127, "")
 	check(t, filepath.Walk(n.dir, func(path string, info fs.FileInfo, err error) error {
 		check(t, err)
-		if info.Mode().Perm()&0o077 != 0 && info.Name() != socketName {
+		passage := os.Geteuid() == 0 && info.Mode() == fs.ModeDir|searchOnlyDir
+		if info.Mode().Perm()&0o077 != 0 && !passage {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		if info.Mode().IsRegular() && strings.Contains(readFile(t, path), "hunter2") {
@@ -175,10 +212,15 @@ func expectMissing(t *testing.T, path string) {
 	}
 }
 
-// BenchmarkLaunch measures /bin/true from Start to its ending on Updates.
-func BenchmarkLaunch(b *testing.B) {
+func BenchmarkLaunch(b *testing.B) { benchmarkLaunch(b, Limits{}) }
+
+// benchmarkLaunch measures /bin/true from Start to its ending on Updates.
+func benchmarkLaunch(b *testing.B, limits Limits) {
 	n := newNode(b)
 	launches := trueLaunches(1, b.N)
+	for i := range launches {
+		launches[i].Limits = limits
+	}
 	b.ResetTimer()
 	check(b, n.Start(launches))
 	for _, l := range launches {

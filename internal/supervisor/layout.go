@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,14 +12,16 @@ const (
 	lockName    = "lock"
 	socketName  = "socket"
 	journalName = "journal"
+	cgroupsName = "cgroups"
 	logName     = "supervisor.log"
 	workName    = "work"
 	filesName   = "files"
 	trashName   = "trash"
 	outputName  = "output"
 
-	privateDir  = 0o700
-	privateFile = 0o600
+	privateDir    = 0o700
+	searchOnlyDir = 0o711
+	privateFile   = 0o600
 )
 
 // OutputPaths returns the files that capture a container's output. They exist
@@ -33,12 +36,20 @@ func FilePath(dir string, id uint64, name string) string {
 	return filepath.Join(dir, filesName, strconv.FormatUint(id, 10), name)
 }
 
-// makeLayout creates dir and what belongs in it, private to the owner.
+// makeLayout creates dir and what belongs in it, private to the owner. Root's
+// containers can be other users, who must be able to reach their own directories.
 func makeLayout(dir string) error {
-	for _, name := range []string{workName, trashName} {
-		if err := os.MkdirAll(filepath.Join(dir, name), privateDir); err != nil {
+	passage := os.FileMode(privateDir)
+	if os.Geteuid() == 0 {
+		passage = searchOnlyDir
+	}
+	if err := os.MkdirAll(filepath.Join(dir, trashName), privateDir); err != nil {
+		return err
+	}
+	for _, path := range []string{filepath.Join(dir, workName), filepath.Join(dir, filesName), dir} {
+		if err := errors.Join(os.MkdirAll(path, passage), os.Chmod(path, passage)); err != nil {
 			return err
 		}
 	}
-	return os.Chmod(dir, privateDir)
+	return nil
 }

@@ -34,6 +34,8 @@ func (s *supervisor) run(childExits, quit <-chan os.Signal) error {
 			s.handleBatch(r)
 		case <-childExits:
 		case <-s.forest.nextSweep():
+		case <-s.forest.oomCheck:
+			s.forest.stopOutOfMemory()
 		case <-quit:
 			return s.shutDown(childExits)
 		}

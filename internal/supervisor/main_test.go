@@ -88,16 +88,23 @@ func (n *node) hear(statuses []Status) {
 	}
 }
 
+func (n *node) launch(l Launch) {
+	n.t.Helper()
+	l.Env = append([]string{"PATH=/usr/bin:/bin", "SCRATCH=" + n.scratch, "SELF=" + testBinary(n.t)}, l.Env...)
+	check(n.t, n.Start([]Launch{l}))
+}
+
 func (n *node) run(id uint64, argv ...string) {
 	n.t.Helper()
-	env := []string{"PATH=/usr/bin:/bin", "SCRATCH=" + n.scratch, "SELF=" + testBinary(n.t)}
-	check(n.t, n.Start([]Launch{{ID: id, Argv: argv, Env: env}}))
+	n.launch(Launch{ID: id, Argv: argv})
 }
 
 func (n *node) script(id uint64, text string) {
 	n.t.Helper()
-	n.run(id, "sh", "-c", text)
+	n.run(id, shell(text)...)
 }
+
+func shell(script string) []string { return []string{"sh", "-c", script} }
 
 func (n *node) stop(id uint64, grace time.Duration) {
 	n.t.Helper()

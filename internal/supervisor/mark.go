@@ -3,8 +3,10 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 
 	"github.com/cespare/xxhash/v2"
@@ -88,11 +90,16 @@ func (m *marker) findMarked() ([]int, error) {
 	return marked, nil
 }
 
-// markOf returns zero if the process is gone or is another user's.
+// markOf returns zero if the process is gone, or is another user's and we are
+// not root.
 func markOf(pid int) mark {
 	var limit unix.Rlimit
-	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) != nil {
-		return 0
+	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
+	if errors.Is(err, unix.EPERM) && os.Geteuid() == 0 { // root in a container often lacks CAP_SYS_RESOURCE
+		if proc, err := procfs.NewProc(pid); err == nil {
+			limits, _ := proc.Limits()
+			return mark(limits.FileLocks)
+		}
 	}
 	return mark(limit.Cur)
 }

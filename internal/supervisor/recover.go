@@ -13,9 +13,11 @@ import (
 // recoverState ends whatever an earlier supervisor of dir left running, and
 // returns a journal in which every container has ended. The caller holds the lock.
 func recoverState(dir string, marks *marker) (*journal, error) {
-	if err := killSurvivors(marks); err != nil {
+	ledger := newCgroupLedger(dir, marks)
+	if err := killSurvivors(marks, ledger); err != nil {
 		return nil, err
 	}
+	warn("cannot remove an earlier supervisor's cgroups", ledger.clear())
 	journal, err := openJournal(dir)
 	if err != nil {
 		return nil, err
@@ -39,8 +41,9 @@ func recoverState(dir string, marks *marker) (*journal, error) {
 	return journal, nil
 }
 
-// killSurvivors returns when the marked processes and their descendants are gone.
-func killSurvivors(marks *marker) error {
+// killSurvivors returns when the processes that are marked or in our cgroups,
+// and their descendants, are gone.
+func killSurvivors(marks *marker, ledger cgroupLedger) error {
 	survivors := map[process]bool{} // false once we know that we may not kill it
 	deadline := time.Now().Add(patience)
 	// One empty scan is not proof: a process can fork and exit while it runs.
@@ -49,7 +52,7 @@ func killSurvivors(marks *marker) error {
 		if err != nil {
 			return err
 		}
-		for _, p := range withDescendants(marked) {
+		for _, p := range withDescendants(append(marked, ledger.members()...)) {
 			if _, seen := survivors[p]; !seen && p.pid != os.Getpid() {
 				survivors[p] = true
 			}

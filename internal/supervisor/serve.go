@@ -64,9 +64,11 @@ func serve(dir string) error {
 	if err != nil {
 		return errors.Join(err, journal.close())
 	}
+	limiter := newLimiter(newCgroupLedger(dir, marks))
+	defer closeOrWarn(limiter)
 	s := &supervisor{
 		dir: dir, devNull: devNull, journal: journal,
-		forest: newForest(marks), workDirs: newWorkDirs(dir), hub: hub,
+		forest: newForest(marks, limiter), workDirs: newWorkDirs(dir), hub: hub,
 	}
 	defer s.workDirs.close()
 	slog.Info("supervisor started", "pid", os.Getpid(), "records", len(journal.statuses))

@@ -33,7 +33,7 @@ func listen(dir string) (listener *net.UnixListener, err error) {
 			return err
 		}
 		listener.SetUnlinkOnClose(false) // by then the address means something else
-		return nil
+		return os.Chmod(address.Name, privateFile)
 	})
 	return listener, err
 }

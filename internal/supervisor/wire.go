@@ -11,16 +11,17 @@ import (
 )
 
 // A frame is a two-byte version, a four-byte length and one gob value. Gob keeps
-// arguments that are not UTF-8 intact, and tolerates fields added later.
+// arguments that are not UTF-8 intact, and tolerates fields added later. A
+// field that an older supervisor must not ignore, like Account, needs a new version.
 const (
-	wireVersion     = 1
+	wireVersion     = 2
 	frameHeaderSize = 6
 	maxFrameSize    = 16 << 20
 
 	// maxBatch bounds the launches, ids or statuses in a frame, and the forks
 	// between two looks for exits.
 	maxBatch = 256
-	// maxLaunchBytes bounds the arguments and environments in a frame.
+	// maxLaunchBytes bounds the arguments, environments and files in a frame.
 	maxLaunchBytes = maxFrameSize / 2
 
 	// patience is how long a client waits on a supervisor that does not answer.
@@ -76,13 +77,19 @@ func readFrame(r io.Reader, message any) error {
 	return gob.NewDecoder(bytes.NewReader(body)).Decode(message)
 }
 
-// wireSize is an upper bound on the encoded size of the launch's strings.
+// wireSize is an upper bound on the encoded size of what can be large in a launch.
 func (l Launch) wireSize() int {
 	size := 0
 	for _, list := range [][]string{l.Argv, l.Env} {
 		for _, s := range list {
 			size += len(s) + binary.MaxVarintLen32
 		}
+	}
+	for name, data := range l.Files {
+		size += len(name) + len(data) + 2*binary.MaxVarintLen32
+	}
+	if l.Account != nil {
+		size += len(l.Account.Groups) * binary.MaxVarintLen32
 	}
 	return size
 }

@@ -9,11 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// workDirs creates and deletes working directories. Deleting a large one takes
-// long, so it is moved to the trash, which a goroutine empties.
+// workDirs creates and deletes working directories, and the private files that
+// go with them. Deleting a large one takes long, so it is moved to the trash,
+// which a goroutine empties.
 type workDirs struct {
 	dir     string
 	trashed chan struct{}
@@ -36,19 +40,51 @@ func (w *workDirs) path(id uint64) string {
 	return filepath.Join(w.dir, workName, strconv.FormatUint(id, 10))
 }
 
-func (w *workDirs) create(id uint64) (string, error) {
+func (w *workDirs) create(id uint64, owner *Account) (string, error) {
 	path := w.path(id)
-	err := os.Mkdir(path, privateDir)
-	if errors.Is(err, fs.ErrExist) {
-		if err = w.discard(id); err == nil {
-			err = os.Mkdir(path, privateDir)
-		}
+	if err := w.makeEmpty(path); err != nil {
+		return "", err
 	}
-	return path, err
+	return path, owner.own(path)
 }
 
+// writeFiles hands the directory over last, so nobody can plant a link in it.
+func (w *workDirs) writeFiles(id uint64, files map[string][]byte, owner *Account) error {
+	if len(files) == 0 {
+		return nil
+	}
+	dir := FilePath(w.dir, id, "")
+	if err := w.makeEmpty(dir); err != nil {
+		return err
+	}
+	for name, data := range files {
+		if !filepath.IsLocal(name) || name == "." || len(name) > unix.NAME_MAX || strings.ContainsAny(name, "/\x00") {
+			return &commandError{exitCannotRun, name, "a container's file needs a plain name"}
+		}
+		path := FilePath(w.dir, id, name)
+		if err := errors.Join(os.WriteFile(path, data, privateFile), owner.own(path)); err != nil {
+			return err
+		}
+	}
+	return owner.own(dir)
+}
+
+func (w *workDirs) makeEmpty(path string) error {
+	if err := os.Mkdir(path, privateDir); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := w.trash(path); err != nil {
+		return err
+	}
+	return os.Mkdir(path, privateDir)
+}
+
+// discard takes the working directory last: after a crash it stands for both.
 func (w *workDirs) discard(id uint64) error {
-	path := w.path(id)
+	return errors.Join(w.trash(FilePath(w.dir, id, "")), w.trash(w.path(id)))
+}
+
+func (w *workDirs) trash(path string) error {
 	if err := syscall.Rmdir(path); err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -66,20 +102,6 @@ func (w *workDirs) emptyTrash() error {
 		err = errors.Join(err, removeTree(filepath.Join(trash, entry.Name())))
 	}
 	return err
-}
-
-// removeTree also removes read-only directories, which package caches leave.
-func removeTree(root string) error {
-	if os.RemoveAll(root) == nil {
-		return nil
-	}
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		return os.Chmod(path, privateDir)
-	})
-	return errors.Join(err, os.RemoveAll(root))
 }
 
 // workDirIDs returns the containers that have a working directory.
