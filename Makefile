@@ -1,4 +1,4 @@
-.PHONY: build demo test test-race bench fuzz lint clean
+.PHONY: build demo test test-race test-system bench fuzz lint clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 FUZZ_TIME ?= 20s
@@ -17,6 +17,11 @@ test:
 test-race:
 	go test -count=1 -race -timeout 30m ./...
 
+# Needs root and cgroups.
+test-system:
+	go test -count=1 -tags system ./internal/supervisor
+	go test -count=1 -tags system -run System ./e2e
+
 bench:
 	go test -run '^$$' -bench . -benchtime 9x -timeout 30m ./e2e
 	go test -run '^$$' -bench . -benchtime 300x ./scheduler
@@ -29,8 +34,8 @@ fuzz:
 	done
 
 lint:
-	go vet ./...
-	$(GOLANGCI_LINT) run ./...
+	go vet -tags system ./...
+	$(GOLANGCI_LINT) run --build-tags system ./...
 
 clean:
 	rm -rf bin

@@ -17,11 +17,33 @@ func (c *Client) Labels(ctx context.Context) ([]events.LabelInfo, error) {
 	return list[events.LabelInfo](ctx, c, query, &query.After)
 }
 
+// Queues lists the queues, parents before those under them.
+func (c *Client) Queues(ctx context.Context) ([]events.QueueInfo, error) {
+	query := &events.ListQueues{}
+	return list[events.QueueInfo](ctx, c, query, &query.After)
+}
+
+// Usage returns resource-seconds by "user", by "queue", or with "" for each pair.
+func (c *Client) Usage(ctx context.Context, by string) ([]events.Usage, error) {
+	query := &events.ListUsage{By: by}
+	return list[events.Usage](ctx, c, query, &query.After)
+}
+
 // Only admins may make the calls below. Each applies whole or not at all.
 
 // Configure replaces the cluster's configuration.
 func (c *Client) Configure(ctx context.Context, config events.Config) error {
 	return c.do(ctx, &events.Configure{Config: config})
+}
+
+// CheckConfig gives the refusal or the notes that Configure would, and changes nothing.
+func (c *Client) CheckConfig(ctx context.Context, config events.Config) error {
+	return c.do(ctx, &events.CheckConfig{Configure: events.Configure{Config: config}})
+}
+
+// MarkGPUs marks some of a node's GPUs as faulty, or as sound again.
+func (c *Client) MarkGPUs(ctx context.Context, node string, faulty bool, devices ...int) error {
+	return c.do(ctx, &events.MarkDevices{Node: node, Faulty: faulty, Devices: devices})
 }
 
 // AddLabels makes labels. A shared one lends its idle nodes to unlabelled work.

@@ -12,6 +12,7 @@ import (
 // container may be granted and end within one News.
 type News struct {
 	Grants      []Grant
+	Warnings    []events.Warning // of preemption
 	Completions []Completion
 }
 
@@ -20,6 +21,7 @@ type Grant struct {
 	Container ContainerID
 	Ask       int64
 	Node      string
+	GPUs      []int           // the numbers of its devices on that node
 	Resources resources.Named // shared between grants; do not change it
 }
 
@@ -45,7 +47,16 @@ func (b *inbox) add(notices *events.Notices) {
 		}
 		b.news.Grants = slices.Grow(b.news.Grants, len(run.Nodes))
 		for i, node := range run.Nodes {
-			b.news.Grants = append(b.news.Grants, Grant{run.First + ContainerID(i), run.Ask, notices.NodeNames[node], run.Resources})
+			grant := Grant{Container: run.First + ContainerID(i), Ask: run.Ask, Node: notices.NodeNames[node], Resources: run.Resources}
+			if len(run.Devices) > 0 {
+				grant.GPUs = events.DeviceList(run.Devices[i])
+			}
+			b.news.Grants = append(b.news.Grants, grant)
+		}
+	}
+	for _, warning := range notices.Warnings {
+		if warning.Notice > b.last {
+			b.news.Warnings = append(b.news.Warnings, warning)
 		}
 	}
 	for _, completion := range notices.Completions {

@@ -32,6 +32,13 @@ func (c *Client) Kill(ctx context.Context, id AppID) error {
 	return c.do(ctx, &events.Kill{App: id})
 }
 
+// Rerun runs again the tasks that did not succeed in a job that has failed or
+// been killed. The application keeps its id.
+func (c *Client) Rerun(ctx context.Context, id AppID) error { return c.do(ctx, &events.Rerun{App: id}) }
+
+// Move changes an application's queue or priority.
+func (c *Client) Move(ctx context.Context, move events.Move) error { return c.do(ctx, &move) }
+
 // App describes an application.
 func (c *Client) App(ctx context.Context, id AppID) (AppInfo, error) {
 	return ask[AppInfo](ctx, c, &events.Watch{App: id})

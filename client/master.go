@@ -35,14 +35,15 @@ type Master struct {
 
 // StartMaster returns the Master for this process. In a container that the
 // cluster started as a master, it speaks for that application. Anywhere else
-// it creates an application with the given name, which fails if this process
-// stays silent for the cluster's master timeout.
-func (c *Client) StartMaster(ctx context.Context, name string) (*Master, error) {
+// it creates an application from job, which has no stages, and which fails if
+// this process stays silent for the cluster's master timeout.
+func (c *Client) StartMaster(ctx context.Context, job Job) (*Master, error) {
 	app, _ := c.conn.Self().Master()
 	managed := app != 0
 	if !managed {
 		var err error
-		if app, err = c.Submit(ctx, Job{Name: name, Kind: events.Unmanaged}); err != nil {
+		job.Kind = events.Unmanaged
+		if app, err = c.Submit(ctx, job); err != nil {
 			return nil, err
 		}
 	}
@@ -122,7 +123,7 @@ func (m *Master) Next(ctx context.Context) (News, error) {
 	defer m.nextMu.Unlock()
 	for {
 		news, last, overdue := m.inbox.take()
-		if len(news.Grants)+len(news.Completions) > 0 {
+		if len(news.Grants)+len(news.Warnings)+len(news.Completions) > 0 {
 			return news, nil
 		}
 		if overdue {

@@ -17,9 +17,10 @@ const module = "github.com/weft/weft/"
 var pure = map[string][]string{
 	"resources":       {},
 	"events":          {"resources"},
-	"state":           {"resources", "events"},
+	"packing":         {"resources"},
+	"state":           {"resources", "events", "packing"},
 	"fsm":             {"resources", "events", "state"},
-	"scheduler":       {"resources", "events", "state"},
+	"scheduler":       {"resources", "events", "packing", "state"},
 	"internal/report": {"resources", "events", "state", "scheduler", "fsm"},
 }
 

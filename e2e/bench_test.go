@@ -65,16 +65,27 @@ func BenchmarkGrantBurst(b *testing.B) {
 	const grants = 100_000
 	c := start(b, dev.Options{Controllers: 3, Nodes: new(0)})
 	c.simulateNodes(5000, client.Amounts{"cpu": "20", "memory": "64Gi"})
-	for _, count := range []int{10, 1000} {
-		b.Run(fmt.Sprint(count, "-masters"), func(b *testing.B) {
+	config := events.Config{Queues: events.Map[events.QueueConfig]{events.DefaultQueue: {}}}
+	for i := range 200 {
+		config.Queues[fmt.Sprint("q", i)] = events.QueueConfig{Share: events.Share{
+			Weight: fmt.Sprint(1 + i%5), Guarantee: client.Amounts{"cpu": "200"}, Max: client.Amounts{"cpu": "5000"},
+		}}
+	}
+	check(c.Weft.Configure(c.ctx, config))
+	for _, shape := range []struct{ masters, queues int }{{10, 1}, {1000, 1}, {1000, 200}} {
+		b.Run(fmt.Sprintf("%d-masters-in-%d-queues", shape.masters, shape.queues), func(b *testing.B) {
 			var rates []float64
 			for b.Loop() {
-				masters := make([]*client.Master, count)
+				masters := make([]*client.Master, shape.masters)
 				for i := range masters {
-					masters[i] = must(c.Weft.StartMaster(c.ctx, "burst"))
+					var job client.Job
+					if shape.queues > 1 {
+						job.Queue = fmt.Sprint("q", i%shape.queues)
+					}
+					masters[i] = must(c.Weft.StartMaster(c.ctx, job))
 				}
 				began := time.Now()
-				c.burst(masters, grants/count)
+				c.burst(masters, grants/shape.masters)
 				rates = append(rates, grants/time.Since(began).Seconds())
 				for _, master := range masters {
 					check(master.Finish(c.ctx, nil))

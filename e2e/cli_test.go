@@ -26,7 +26,7 @@ func TestCommandLine(t *testing.T) {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Defer(func() {
 				check((&dev.Cluster{Home: home}).Down())
-				checkLogs(t, home)
+				checkLogs(t, home, false)
 			})
 			return nil
 		},

@@ -38,7 +38,7 @@ type load struct {
 }
 
 func startLoad(c *cluster) *load {
-	l := &load{cluster: c, master: must(c.Weft.StartMaster(c.ctx, "load"))}
+	l := &load{cluster: c, master: must(c.Weft.StartMaster(c.ctx, client.Job{Name: "load"}))}
 	for _, step := range []func() error{l.runJob, l.runJob, l.runJob, l.takeGrants} {
 		l.workers.Go(func() (err error) {
 			for err == nil && !l.stopping.Load() {
@@ -180,7 +180,7 @@ func TestWithoutAQuorumCallsSayWhyAndContainersCarryOn(t *testing.T) {
 func TestControllersRestartFromSnapshotsAndAnEmptyOneCopiesTheState(t *testing.T) {
 	c := start(t, dev.Options{Controllers: 3, Nodes: new(0)})
 	waiting := c.submit(1, "")
-	master := must(c.Weft.StartMaster(c.ctx, "filler"))
+	master := must(c.Weft.StartMaster(c.ctx, client.Job{Name: "filler"}))
 	ballast := client.Update{Start: []client.Start{{Command: client.Command{Argv: []string{strings.Repeat("x", 250_000)}}}}}
 	for range 150 { // enough bytes for a snapshot
 		check(master.Update(c.ctx, ballast))

@@ -2,6 +2,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -65,11 +66,12 @@ func start(t testing.TB, options dev.Options) *cluster {
 	if options.Resources == nil {
 		options.Resources = client.Amounts{"cpu": "4", "memory": "8Gi"}
 	}
+	options.Isolation = cmp.Or(options.Isolation, "none")
 	markers, home := rig.Markers(t.TempDir()), t.TempDir()
 	c := &cluster{must(rig.Start(ctx, bin, home, options)), t, ctx, markers}
 	t.Cleanup(func() {
 		check(c.Stop())
-		checkLogs(t, home)
+		checkLogs(t, home, t.Failed())
 	})
 	return c
 }
@@ -82,8 +84,8 @@ func slowness(t testing.TB) time.Duration {
 	return 1
 }
 
-// checkLogs fails a test in which any program raced or crashed, and shows the logs of one that failed.
-func checkLogs(t testing.TB, home string) {
+// checkLogs fails a test in which any program raced or crashed, and shows the logs if asked to.
+func checkLogs(t testing.TB, home string, show bool) {
 	paths := slices.Concat(must(filepath.Glob(home+"/dev/*/log")), must(filepath.Glob(home+"/dev/*/data/*/supervisor.log")))
 	for _, path := range paths {
 		text := string(must(os.ReadFile(path)))
@@ -92,7 +94,7 @@ func checkLogs(t testing.TB, home string) {
 				t.Errorf("%s: %.4000s", path, text[at:])
 			}
 		}
-		if t.Failed() {
+		if show {
 			t.Logf("the end of %s:\n%s", path, text[max(len(text)-3000, 0):])
 		}
 	}

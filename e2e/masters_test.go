@@ -26,7 +26,7 @@ func (c *cluster) collect(master *client.Master, grants, completions int) (all c
 
 func TestAMastersAsksGrantsAndCompletionsCrossFailovers(t *testing.T) {
 	c := start(t, dev.Options{Controllers: 3})
-	master := must(c.Weft.StartMaster(c.ctx, "test"))
+	master := must(c.Weft.StartMaster(c.ctx, client.Job{Name: "test"}))
 	check(master.Ask(c.ctx, 1, client.Request{Count: 5})) // one more than fits
 	c.killLeader()
 	grants := c.collect(master, 4, 0).Grants
@@ -58,9 +58,9 @@ func TestAMastersAsksGrantsAndCompletionsCrossFailovers(t *testing.T) {
 func TestAMasterThatIsGoneLosesItsContainersAndABusyOneDoesNot(t *testing.T) {
 	c := start(t, dev.Options{})
 	check(c.Weft.Configure(c.ctx, events.Config{Timeouts: events.Timeouts{Master: 2 * time.Second}}))
-	busy := must(c.Weft.StartMaster(c.ctx, "busy"))
+	busy := must(c.Weft.StartMaster(c.ctx, client.Job{Name: "busy"}))
 	other := must(client.ConnectFile(client.CredentialPath(c.Home)))
-	gone := must(other.StartMaster(c.ctx, "gone"))
+	gone := must(other.StartMaster(c.ctx, client.Job{Name: "gone"}))
 	check(gone.Ask(c.ctx, 0, client.Request{Count: 2}))
 	other.Close()
 

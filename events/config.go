@@ -2,6 +2,7 @@ package events
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/weft/weft/resources"
@@ -13,12 +14,31 @@ type Configure struct{ Config Config }
 // Config is the cluster file. Labels and timeouts that it leaves out stay as
 // they are; anything else that it leaves out returns to its default.
 type Config struct {
-	Resources   Map[resources.Definition] `yaml:"resources,omitempty"`
-	OverMaximum OverMaximum               `yaml:"over_maximum,omitempty"`
-	Profiles    Map[resources.Amounts]    `yaml:"profiles,omitempty"`
-	Labels      Map[LabelConfig]          `yaml:"labels,omitempty"`
-	Locality    Locality                  `yaml:"locality,omitempty"`
-	Timeouts    Timeouts                  `yaml:"timeouts,omitempty"`
+	Resources     Map[resources.Definition] `yaml:"resources,omitempty"`
+	OverMaximum   OverMaximum               `yaml:"over_maximum,omitempty"`
+	Profiles      Map[resources.Amounts]    `yaml:"profiles,omitempty"`
+	Labels        Map[LabelConfig]          `yaml:"labels,omitempty"`
+	Queues        Map[QueueConfig]          `yaml:"queues,omitempty"`
+	Groups        Map[[]string]             `yaml:"groups,omitempty"`
+	Mappings      []Mapping                 `yaml:"mappings,omitempty"`
+	MasterPercent int                       `yaml:"master_percent,omitempty"`
+	Preemption    Preemption                `yaml:"preemption,omitempty"`
+	Reservation   Reservation               `yaml:"reservation,omitempty"`
+	Locality      Locality                  `yaml:"locality,omitempty"`
+	Timeouts      Timeouts                  `yaml:"timeouts,omitempty"`
+}
+
+// Keeping returns c with the labels and timeouts of current that it leaves out.
+func (c Config) Keeping(current Config) Config {
+	labels := Map[LabelConfig]{}
+	maps.Copy(labels, current.Labels)
+	maps.Copy(labels, c.Labels)
+	c.Labels, c.Timeouts = labels, Timeouts{
+		Node:   cmp.Or(c.Timeouts.Node, current.Timeouts.Node),
+		Master: cmp.Or(c.Timeouts.Master, current.Timeouts.Master),
+		Grant:  cmp.Or(c.Timeouts.Grant, current.Timeouts.Grant),
+	}
+	return c
 }
 
 // OverMaximum says what becomes of a request that is too large.
@@ -50,7 +70,11 @@ func (c *Configure) Check() error {
 	err := cmp.Or(
 		checkLength("profiles", len(config.Profiles), MaxProfiles),
 		Within("labels", checkLabels(sortedKeys(config.Labels))),
-		Within("locality", (&Where{Delay: config.Locality.Delay}).check(0, nil)),
+		Within("queues", checkQueues(config.Queues, 1, new(0))),
+		checkRange("master_percent", config.MasterPercent, 0, 100),
+		checkTime("locality.delay", config.Locality.Delay),
+		checkTime("preemption.grace", config.Preemption.Grace),
+		checkTime("reservation.after", config.Reservation.After),
 		checkTimeout("node", config.Timeouts.Node),
 		checkTimeout("master", config.Timeouts.Master),
 		checkTimeout("grant", config.Timeouts.Grant),
@@ -66,6 +90,13 @@ func (c *Configure) Check() error {
 	return err
 }
 
+func checkTime(name string, length *time.Duration) error {
+	if length != nil && (*length < 0 || *length > longestTime) {
+		return Refuse(Invalid, "%s is %v; it must be from 0 to a year", name, *length)
+	}
+	return nil
+}
+
 func checkTimeout(name string, timeout time.Duration) error {
 	const shortest = 200 * time.Millisecond
 	if timeout != 0 && (timeout < shortest || timeout > longestTime) {
@@ -73,3 +104,6 @@ func checkTimeout(name string, timeout time.Duration) error {
 	}
 	return nil
 }
+
+// CheckConfig returns the Receipt or the refusal that Configure would, and changes nothing.
+type CheckConfig struct{ Configure }

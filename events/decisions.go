@@ -1,11 +1,25 @@
 package events
 
+import "time"
+
 // Placement grants one container of a request on each listed node. The nodes are in
 // order, and may repeat. The containers take the next ids.
 type Placement struct {
 	unchecked
 	Request RequestID
 	Nodes   []NodeID
+	Devices []uint64 // for each container, a mask of its GPUs; empty if the size has none
+}
+
+// Reserve replaces a request's reservations with room for one container on each
+// listed node, and preempts containers to make that room.
+type Reserve struct {
+	unchecked
+	Request      RequestID
+	Nodes        []NodeID // in order
+	Start, Until time.Duration
+	Evicting     bool
+	Victims      []ContainerID
 }
 
 // Refused stands in the log for a command that the state refused, so that a

@@ -26,8 +26,10 @@ type Wait struct {
 	Millis    int64           `json:"waited_ms"`
 	Nodes     int             `json:"nodes"`     // that the cluster knows
 	Available int             `json:"available"` // that could take one now
+	Held      bool            `json:"held"`      // by something other than the nodes
 	Blockers  []Blocker       `json:"blockers"`
-	Fixes     []Fix           `json:"fixes"` // smallest first
+	Notes     []string        `json:"notes,omitempty"` // its standing, and what is being done for it
+	Fixes     []Fix           `json:"fixes"`           // smallest first
 }
 
 // Blocker is a rule that keeps a request from starting. A node may break several.
@@ -63,6 +65,7 @@ func (d *DryRun) Check() error { return d.Job.Check() }
 type Preview struct {
 	Resources resources.Named `json:"resources"`  // of the first stage
 	StartsNow bool            `json:"starts_now"` // at least one task would
+	Queue     string          `json:"queue"`
 	Existing  AppID           `json:"existing,omitempty"`
 	Stages    []StagePreview  `json:"stages"`
 	Waits     []Wait          `json:"waits"`

@@ -5,7 +5,10 @@
 // time; renaming or removing one needs a new Version.
 package events
 
-import "time"
+import (
+	"math/bits"
+	"time"
+)
 
 // Identifiers count up from 1 and are never reused. Zero means none.
 type (
@@ -29,3 +32,11 @@ func (t WallTime) Time() time.Time { return time.UnixMilli(int64(t)).UTC() }
 
 // MarshalJSON writes the moment in RFC 3339.
 func (t WallTime) MarshalJSON() ([]byte, error) { return t.Time().MarshalJSON() }
+
+// DeviceList returns the numbers of the GPUs in a mask.
+func DeviceList(mask uint64) (devices []int) {
+	for ; mask != 0; mask &= mask - 1 {
+		devices = append(devices, bits.TrailingZeros64(mask))
+	}
+	return devices
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Submit creates an application.
@@ -14,6 +15,13 @@ func (s *Submit) Check() error { return s.Job.Check() }
 
 // Kill ends an application and stops its containers.
 type Kill struct {
+	unchecked
+	App AppID
+}
+
+// Rerun runs again the tasks that did not succeed in a job that has failed or
+// been killed. The application keeps its id.
+type Rerun struct {
 	unchecked
 	App AppID
 }
@@ -30,11 +38,14 @@ const (
 
 // Job describes an application.
 type Job struct {
-	Name   string
-	Key    string // submitting the same key again gives the same application
-	Kind   AppKind
-	Stages []Stage
-	Avoid  []string // nodes and racks, for all of its containers
+	Name     string
+	Key      string // submitting the same key again gives the same application
+	Kind     AppKind
+	Queue    string  // by default, the one that the cluster maps the user to
+	Priority int     // higher goes first among the user's applications, or in a FIFO queue among all
+	After    []AppID // applications that must succeed first
+	Stages   []Stage
+	Avoid    []string // nodes and racks, for all of its containers
 }
 
 // Stage is a set of tasks that run the same command.
@@ -44,6 +55,9 @@ type Stage struct {
 	Command
 	Retries int      // further tries of each task that fails
 	After   []string // stages that must succeed first
+
+	Backoff     *time.Duration // before the first retry, doubling for each further one
+	StartWithin time.Duration  // if not zero, a gang fails unless all its members run this soon after it begins to wait
 }
 
 // Command is what a container runs. No shell reads it.
@@ -58,6 +72,9 @@ func (j *Job) Check() error {
 		checkText("the name", j.Name, MaxName),
 		checkText("the key", j.Key, MaxName),
 		checkLength("stages", len(j.Stages), MaxStages),
+		checkText("the queue", j.Queue, 2*MaxName),
+		checkPriority(j.Priority),
+		checkLength("applications to come after", len(j.After), MaxDependencies),
 		j.checkKind(),
 		checkAvoided(j.Avoid),
 	); err != nil {
@@ -112,8 +129,8 @@ func (j *Job) checkKind() error {
 			return Refuse(Invalid, "the job has nothing to run")
 		}
 	case Managed:
-		if len(j.Stages) != 1 || j.Stages[0].Count != 1 {
-			return Refuse(Invalid, "a master is one stage with a count of 1")
+		if len(j.Stages) != 1 || j.Stages[0].Count != 1 || j.Stages[0].Gang {
+			return Refuse(Invalid, "a master is one stage with a count of 1, and no gang")
 		}
 	case Unmanaged:
 		if len(j.Stages) != 0 {
@@ -134,7 +151,12 @@ func (s *Stage) Title() string {
 }
 
 func (s *Stage) check(alsoAvoided []string) error {
+	if s.StartWithin != 0 && !s.Gang {
+		return Refuse(Invalid, "only a gang has a deadline to start")
+	}
 	return cmp.Or(
+		checkTime("the back-off", s.Backoff),
+		checkTime("the deadline to start", &s.StartWithin),
 		checkText("the name", s.Name, MaxName),
 		checkRange("count", s.Count, 1, MaxCount),
 		checkLength("earlier stages", len(s.After), MaxStages),

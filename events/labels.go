@@ -83,3 +83,23 @@ func checkAttributes(attributes map[string]string) error {
 	}
 	return err
 }
+
+// MarkDevices says which of a node's GPUs are never to be given out, beside
+// those that its agent reports faulty. Containers that hold them run on.
+type MarkDevices struct {
+	Node    string
+	Devices []int
+	Faulty  bool
+}
+
+// Check implements Body.
+func (m *MarkDevices) Check() error {
+	err := checkIdentityName("node", m.Node)
+	for _, device := range m.Devices {
+		err = cmp.Or(err, checkRange("a GPU's number", device, 0, MaxDevices-1))
+	}
+	return err
+}
+
+// GPUModel is the attribute in which a node names the model of its GPUs.
+const GPUModel = "gpu.model"

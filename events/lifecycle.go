@@ -55,11 +55,15 @@ const (
 	CauseReleased // the master gave it back
 	CauseExpired  // the master never started it
 	CauseAppEnded // the application, or this attempt of it, ended first
+	CauseOutOfMemory
+	CauseTimedOut
+	CausePreempted
+	CauseGangEnded // another member failed, or the gang missed its deadline to start
 )
 
 func (c Cause) String() string {
 	return enumName(int(c), "", "exited", "launch_failed", "interrupted", "node_lost",
-		"killed", "released", "expired", "app_ended")
+		"killed", "released", "expired", "app_ended", "out_of_memory", "timed_out", "preempted", "gang_ended")
 }
 
 // MarshalJSON writes the cause by name.
@@ -67,7 +71,9 @@ func (c Cause) MarshalJSON() ([]byte, error) { return []byte(strconv.Quote(c.Str
 
 // Blameless reports whether the task is not at fault, so that running it again
 // uses none of its retries.
-func (c Cause) Blameless() bool { return c == CauseInterrupted || c == CauseNodeLost }
+func (c Cause) Blameless() bool {
+	return c == CauseInterrupted || c == CauseNodeLost || c == CausePreempted
+}
 
 // NoExitCode stands for the exit code of a container that has none.
 const NoExitCode = -1

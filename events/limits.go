@@ -24,11 +24,16 @@ const (
 	MaxRetries = 1000
 	MaxAsks    = 4096 // asks in one call
 
-	MaxPlaces     = 10_000 // in one list
-	MaxAttributes = 64     // of a node, or matches of a request, or values of a match
-	MaxLabels     = 1000
-	MaxProfiles   = 1000
-	MaxNotes      = 8 // in the answer to one call
+	MaxPlaces       = 10_000 // in one list
+	MaxAttributes   = 64     // of a node, or matches of a request, or values of a match
+	MaxLabels       = 1000
+	MaxQueues       = 2000
+	MaxQueueDepth   = 8
+	MaxGang         = 5000 // members
+	MaxDevices      = 64   // GPUs of a node
+	MaxDependencies = 1000 // of a job
+	MaxProfiles     = 1000
+	MaxNotes        = 8 // in the answer to one call
 
 	MaxNodes             = 100_000
 	MaxContainersPerNode = 10_000

@@ -85,6 +85,7 @@ type Notices struct {
 	Last        uint64 // the number of the last notice so far given
 	Grants      []GrantRun
 	Completions []Completion
+	Warnings    []Warning
 	NodeNames   []string
 	Notes       []string      // on the Update that this answers
 	Timeout     time.Duration // how long an unmanaged master may stay silent
@@ -96,16 +97,25 @@ type GrantRun struct {
 	Ask       int64
 	Resources resources.Named
 	First     ContainerID
+	Devices   []uint64 // for each container, a mask of its GPUs
 	Nodes     []uint32 // for each container, an index into NodeNames
+}
+
+// Warning announces that a container will be preempted unless it ends first.
+type Warning struct {
+	Notice    uint64
+	Container ContainerID
+	Within    time.Duration
 }
 
 // Completion announces the end of a container.
 type Completion struct {
-	Notice    uint64
-	Ask       int64
-	Container ContainerID
-	Cause     Cause
-	ExitCode  int // NoExitCode if no process ran or its result is unknown
+	Notice      uint64
+	Ask         int64
+	Container   ContainerID
+	Cause       Cause
+	ExitCode    int // NoExitCode if no process ran or its result is unknown
+	PreemptedBy AppID
 }
 
 // Succeeded reports whether the container ran its command to an exit code of zero.

@@ -3,6 +3,7 @@ package events
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/weft/weft/resources"
@@ -15,6 +16,9 @@ type Register struct {
 	Rack       string
 	Resources  resources.Amounts
 	Attributes map[string]string
+	Faulty     uint64   // a mask of its GPUs
+	Enforces   []string // the limits that it holds containers to
+	Address    string   // at which other nodes reach its containers
 }
 
 var rackName = regexp.MustCompile(`^(/[A-Za-z0-9_.-]+)+$`)
@@ -27,7 +31,8 @@ func (r *Register) Check() error {
 	if r.Instance == 0 {
 		return Refuse(Invalid, "a registration needs an instance")
 	}
-	err := cmp.Or(checkRack(r.Rack), checkAttributes(r.Attributes), checkLength("resource types", len(r.Resources), 4*resources.MaxTypes))
+	err := cmp.Or(checkRack(r.Rack), checkAttributes(r.Attributes), checkText("the address", r.Address, MaxName), checkLabels(r.Enforces),
+		checkLength("resource types", len(r.Resources), 4*resources.MaxTypes))
 	for _, name := range sortedKeys(r.Resources) {
 		err = cmp.Or(err, checkText("a resource type", name, MaxName), checkText(name, r.Resources[name], MaxName))
 	}
@@ -60,7 +65,7 @@ type Exit struct {
 // Check implements Body.
 func (r *Report) Check() error {
 	for _, exit := range r.Exits {
-		if exit.Cause != CauseExited && exit.Cause != CauseLaunchFailed && exit.Cause != CauseInterrupted {
+		if !slices.Contains([]Cause{CauseExited, CauseLaunchFailed, CauseInterrupted, CauseOutOfMemory}, exit.Cause) {
 			return Refuse(Invalid, "a node cannot report the cause %q", exit.Cause)
 		}
 		err := cmp.Or(checkRange("the exit code", exit.Code, NoExitCode, 255), checkText("the detail", exit.Detail, MaxMessage))
@@ -105,6 +110,8 @@ type Assignment struct {
 	Starting []ContainerID
 	Running  []ContainerID
 	Stopping []ContainerID
+	Evicting []ContainerID // stopping, with Grace before the kill
+	Grace    time.Duration
 	Launches []Launch // commands for as many of Starting as fit the message
 }
 
@@ -114,14 +121,24 @@ type Launch struct {
 	Stage string
 	Count int
 	Command
-	Tasks []Task
+	Tasks      []Task
+	Size       resources.Vector
+	Rendezvous Rendezvous // for a gang
 
 	MasterAttempt int    // set if the command is an application master
 	Credential    []byte // that master's; added on the way out, never stored
+}
+
+// Rendezvous is where a gang's members meet: a port on the node of its first.
+type Rendezvous struct {
+	Host     string
+	Port     int
+	Restarts int
 }
 
 // Task is one container of a Launch.
 type Task struct {
 	Container ContainerID
 	Index     int
+	Devices   uint64
 }

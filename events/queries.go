@@ -38,6 +38,7 @@ type AppInfo struct {
 	Name      string   `json:"name"`
 	User      string   `json:"user"`
 	Queue     string   `json:"queue"`
+	Priority  int      `json:"priority"`
 	Kind      AppKind  `json:"master,omitempty"`
 	State     AppState `json:"state"`
 	Attempt   int      `json:"attempt"`
@@ -73,17 +74,19 @@ type ListContainers struct {
 
 // ContainerInfo describes a container.
 type ContainerInfo struct {
-	ID        ContainerID     `json:"id"`
-	App       AppID           `json:"app"`
-	Stage     string          `json:"stage,omitempty"`
-	Index     int             `json:"index"`
-	Node      string          `json:"node"`
-	State     Phase           `json:"state"`
-	Resources resources.Named `json:"resources"`
-	ExitCode  *int            `json:"exit_code"`
-	Cause     Cause           `json:"cause"`
-	Granted   WallTime        `json:"granted"`
-	Ended     WallTime        `json:"ended,omitempty"`
+	ID          ContainerID     `json:"id"`
+	App         AppID           `json:"app"`
+	Stage       string          `json:"stage,omitempty"`
+	Index       int             `json:"index"`
+	Node        string          `json:"node"`
+	State       Phase           `json:"state"`
+	Resources   resources.Named `json:"resources"`
+	ExitCode    *int            `json:"exit_code"`
+	Cause       Cause           `json:"cause"`
+	PreemptedBy AppID           `json:"preempted_by,omitempty"`
+	GPUs        []int           `json:"gpus,omitempty"`
+	Granted     WallTime        `json:"granted"`
+	Ended       WallTime        `json:"ended,omitempty"`
 }
 
 // ListNodes returns a Page of NodeInfo.
@@ -94,17 +97,26 @@ type ListNodes struct {
 
 // NodeInfo describes a node.
 type NodeInfo struct {
-	Name       string            `json:"name"`
-	State      NodeState         `json:"state"`
-	Silent     bool              `json:"silent"`
-	Rack       string            `json:"rack"`
-	Label      string            `json:"label"`
-	Capacity   resources.Named   `json:"capacity"`
-	Used       resources.Named   `json:"used"`
-	Containers int               `json:"containers"`
-	Attributes map[string]string `json:"attributes,omitempty"`
-	Ignored    []string          `json:"ignored,omitempty"` // types that it offers and the cluster does not define
-	Registered WallTime          `json:"registered"`
+	Name        string            `json:"name"`
+	State       NodeState         `json:"state"`
+	Silent      bool              `json:"silent"`
+	Rack        string            `json:"rack"`
+	Label       string            `json:"label"`
+	Capacity    resources.Named   `json:"capacity"`
+	Used        resources.Named   `json:"used"`
+	Containers  int               `json:"containers"`
+	Attributes  map[string]string `json:"attributes,omitempty"`
+	Ignored     []string          `json:"ignored,omitempty"` // types that it offers and the cluster does not define
+	GPUs        []DeviceInfo      `json:"gpus,omitempty"`
+	Enforces    []string          `json:"enforces"`
+	ReservedFor []AppID           `json:"reserved_for,omitempty"`
+	Registered  WallTime          `json:"registered"`
+}
+
+// DeviceInfo describes one GPU.
+type DeviceInfo struct {
+	Used   Decimal `json:"used"`
+	Faulty bool    `json:"faulty"`
 }
 
 // ListLabels returns a Page of LabelInfo.
@@ -138,6 +150,7 @@ type ControllerInfo struct {
 	Role         string   `json:"role"` // leader, follower, candidate or unreachable
 	AppliedIndex uint64   `json:"applied_index"`
 	StateHash    string   `json:"state_hash"`
+	Hears        []string `json:"hears"` // the controllers that it hears on the bus
 	Members      []string `json:"-"`
 }
 

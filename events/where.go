@@ -96,12 +96,11 @@ func (w *Where) check(count int, alsoAvoided []string) error {
 			avoided[name] = true
 		}
 	}
-	err := cmp.Or(checkAvoided(w.Avoid), checkPlaces("required", w.Require, avoided), checkPlaces("preferred", w.Prefer, avoided), w.checkMatches())
+	err := cmp.Or(checkAvoided(w.Avoid), checkPlaces("required", w.Require, avoided), checkPlaces("preferred", w.Prefer, avoided),
+		w.checkMatches(), checkTime("the locality delay", w.Delay))
 	switch {
 	case err != nil:
 		return err
-	case w.Delay != nil && (*w.Delay < 0 || *w.Delay > longestTime):
-		return Refuse(Invalid, "the locality delay is %v; it must be from 0 to a year", *w.Delay)
 	case w.Spread != "" && w.Spread != OnePerNode && w.Spread != OnePerRack:
 		return Refuse(Invalid, "spread is %.64q; it must be node or rack", w.Spread)
 	case w.Label != "":

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/events"
@@ -16,9 +17,21 @@ func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID,
 		return 0, events.Refuse(events.TooLarge,
 			"the cluster has its limit of %d unfinished applications; put many tasks in one job with --count", events.MaxLiveApps)
 	}
+	queue, err := QueueFor(m.s, caller, job.Queue)
+	if err != nil {
+		return 0, err
+	}
+	for _, earlier := range job.After {
+		if _, _, err := m.s.FindApp(caller, earlier); err != nil || earlier == 0 {
+			return 0, cmp.Or(err, error(events.Refuse(events.Invalid, "a job cannot come after application 0")))
+		}
+	}
+	if err := m.checkEarlier(job); err != nil {
+		return 0, err
+	}
 	shapes := make([]*state.Shape, len(job.Stages))
 	for i := range job.Stages {
-		resolution, err := ResolveStage(m.s, job, i)
+		resolution, err := ResolveStage(m.s, queue, caller.Name, job, i)
 		if err != nil {
 			return 0, err
 		}
@@ -29,7 +42,7 @@ func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID,
 	m.s.LastApp++
 	id := m.s.LastApp
 	app := m.s.EditApp(id)
-	app.User, app.Job, app.Submitted = caller.Name, job, m.s.Stamp.Wall
+	app.User, app.Queue, app.Priority, app.Job, app.Submitted = caller.Name, queue, job.Priority, job, m.s.Stamp.Wall
 	app.State, app.Attempt, app.Stages = events.AppPending, 1, m.s.LastRequest+1
 	app.FirstContainer, app.Avoid = m.s.LastContainer+1, amended(nil, job.Avoid, nil)
 	m.s.UserApps.Put(state.UserApp{User: caller.Name, App: id})
@@ -38,9 +51,47 @@ func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID,
 	}
 	for i, shape := range shapes {
 		app.Tasks.Total += job.Stages[i].Count
+		m.learn(shape, job.Stages[i].Count)
 		m.s.Requests.Edit(m.addRequest(id, state.StageAsk, shape)).Gate = state.GateClosed
 	}
-	m.openStages(id)
+	m.arrive(id)
+	return id, nil
+}
+
+// rerunJob takes a job that has ended back to where only its successes count.
+func (m *Machine) rerunJob(caller events.Identity, id events.AppID) (events.AppID, error) {
+	id, old, err := m.s.OwnApp(caller, id)
+	switch {
+	case err != nil:
+		return 0, err
+	case old.Job.Kind != events.PlainJob:
+		return 0, events.Refuse(events.Invalid, "application %d has a master, which decides what runs; submit it again", id)
+	case old.State == events.AppSucceeded:
+		return 0, events.Refuse(events.Conflict, "application %d has succeeded, so there is nothing to rerun", id)
+	case old.Retired == 0:
+		return 0, events.Refuse(events.Conflict, "application %d has not ended, or its containers are still stopping", id)
+	}
+	if err := cmp.Or(m.checkMove(caller, id, old.Queue), m.checkEarlier(old.Job)); err != nil {
+		return 0, err
+	}
+	app := m.s.EditApp(id)
+	m.s.Finished.Delete(app.Retired)
+	app.State, app.Attempt, app.Retired, app.Finished, app.ExitCode, app.Message = events.AppPending, app.Attempt+1, 0, 0, 0, ""
+	app.Tasks = events.Tasks{Total: app.Tasks.Total}
+	for i, stage := range app.Job.Stages {
+		request := m.s.Requests.Edit(app.Stages + events.RequestID(i))
+		for _, rerun := range m.takeReruns(app.Stages + events.RequestID(i)) {
+			if !stage.Gang {
+				m.s.Reruns.Put(state.Rerun{Request: rerun.Request, Index: rerun.Index})
+			}
+		}
+		if stage.Gang && request.Succeeded < stage.Count {
+			request.Succeeded = 0
+		}
+		request.Gate, request.Failed, request.Resting, request.Gang = state.GateClosed, 0, 0, state.Gang{}
+		app.Tasks.Succeeded += request.Succeeded
+	}
+	m.arrive(id)
 	return id, nil
 }
 
@@ -75,6 +126,7 @@ func (m *Machine) settle(id events.AppID, outcome events.AppState, message strin
 	m.s.Acknowledge(id, app.LastNotice)
 	m.s.Mix(uint64(len(outcome)))
 	m.retireIfDone(id)
+	m.depart(id)
 }
 
 // amended returns a list of places to avoid, with some added and then some taken off.

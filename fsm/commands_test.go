@@ -58,6 +58,27 @@ func (s *step) run(command string) error {
 		return err
 	case "kill":
 		return s.send(&events.Kill{App: app}, nil)
+	case "rerun":
+		return s.send(&events.Rerun{App: app}, nil)
+	case "move":
+		move := &events.Move{App: app, Queue: s.text("queue", "")}
+		if s.has("priority") {
+			move.Priority = new(s.number("priority", 0))
+		}
+		return s.send(move, nil)
+	case "mark-gpus":
+		mark := &events.MarkDevices{Node: s.text("node", "n1"), Faulty: s.has("faulty")}
+		for _, device := range append(s.containers("faulty"), s.containers("sound")...) {
+			mark.Devices = append(mark.Devices, int(device))
+		}
+		return s.send(mark, nil)
+	case "usage":
+		var page events.Page[events.Usage]
+		err := s.send(&events.ListUsage{By: s.text("by", "")}, &page)
+		for _, row := range page.Items {
+			s.printf("%s/%s: %v", row.Queue, row.User, row.Seconds)
+		}
+		return err
 	case "update":
 		return s.send(s.update(app), nil)
 	case "finish":
@@ -180,6 +201,7 @@ func (a args) amounts() resources.Amounts {
 
 func (a args) request() events.Request {
 	r := events.Request{Count: a.number("count", 1), Priority: a.number("priority", 0), Profile: a.text("profile", ""), Resources: a.amounts()}
+	r.Gang, r.MaxLive, r.TimeLimit = a.has("gang"), a.number("throttle", 0), a.duration("limit")
 	r.Where = events.Where{
 		Label: a.text("label", ""), Require: a.places("require"), Prefer: a.places("prefer"), Avoid: a.all("avoid"),
 		Spread: events.Spread(a.text("spread", "")),
@@ -205,12 +227,19 @@ func (a args) places(key string) (places []events.Place) {
 var anyCommand = events.Command{Argv: []string{"true"}}
 
 func (a args) stage(name string) events.Stage {
-	return events.Stage{Name: name, Request: a.request(), Retries: a.number("retries", 0), After: a.all("after"), Command: anyCommand}
+	return events.Stage{
+		Name: name, Request: a.request(), Retries: a.number("retries", 0), After: a.all("after"), Command: anyCommand,
+		Backoff: new(a.duration("backoff")), StartWithin: a.duration("within"),
+	}
 }
 
 // job has the stages listed under the command, or else one from its own arguments.
 func (s *step) job() events.Job {
 	job := events.Job{Avoid: s.all("app-avoid"), Key: s.text("key", ""), Kind: events.AppKind(s.text("kind", ""))}
+	job.Queue, job.Priority = s.text("queue", ""), s.number("app-priority", 0)
+	for _, id := range s.containers("after-app") {
+		job.After = append(job.After, events.AppID(id))
+	}
 	s.lines(func(name string, a args) { job.Stages = append(job.Stages, a.stage(name)) })
 	if job.Stages == nil && job.Kind != events.Unmanaged {
 		job.Stages = []events.Stage{s.stage("")}
@@ -236,6 +265,9 @@ func (s *step) poll(app events.AppID) error {
 	}
 	for _, run := range notices.Grants {
 		s.printf("notice %d: ask %d is granted %d from container %d, each %v", run.Notice, run.Ask, len(run.Nodes), run.First, run.Resources)
+	}
+	for _, warning := range notices.Warnings {
+		s.printf("notice %d: container %d is preempted within %v", warning.Notice, warning.Container, warning.Within)
 	}
 	for _, c := range notices.Completions {
 		s.printf("notice %d: container %d of ask %d %v, exit %d", c.Notice, c.Container, c.Ask, c.Cause, c.ExitCode)

@@ -17,7 +17,7 @@ func (m *Machine) configure(file *events.Config) error {
 		return err
 	}
 	sizes, err := m.sizesUnder(config.Catalog)
-	if err = cmp.Or(err, m.checkRetired(config.Catalog), m.checkRoomForLabels(file.Labels)); err != nil {
+	if err = cmp.Or(err, m.checkRetired(config.Catalog), m.checkRoomForLabels(file.Labels), m.checkQueueChange(config)); err != nil {
 		return err
 	}
 	m.s.Config = config
@@ -27,6 +27,8 @@ func (m *Machine) configure(file *events.Config) error {
 			m.s.Redeclare(id, size)
 		}
 	}
+	m.admitHeld()
+	m.noteGuarantees()
 	for _, profile := range config.Profiles {
 		for _, finding := range config.Catalog.Validate(profile.Size.Amounts) {
 			m.note("profile "+profile.Name, finding.String())
@@ -39,13 +41,18 @@ func buildConfig(current *state.Config, file *events.Config) (config *state.Conf
 	config = state.DefaultConfig()
 	config.File, config.CapOverMaximum = *file, file.OverMaximum == events.CapOverMaximum
 	config.LocalityDelay = *cmp.Or(file.Locality.Delay, &config.LocalityDelay)
-	config.Timeouts = events.Timeouts{
-		Node:   cmp.Or(file.Timeouts.Node, current.Timeouts.Node),
-		Master: cmp.Or(file.Timeouts.Master, current.Timeouts.Master),
-		Grant:  cmp.Or(file.Timeouts.Grant, current.Timeouts.Grant),
-	}
+	config.Preempts = *cmp.Or(file.Preemption.Enabled, &config.Preempts)
+	config.Grace = *cmp.Or(file.Preemption.Grace, &config.Grace)
+	config.ReserveAfter = *cmp.Or(file.Reservation.After, &config.ReserveAfter)
+	config.Timeouts = file.Keeping(events.Config{Timeouts: current.Timeouts}).Timeouts
 	if config.Catalog, err = current.Catalog.Redefine(file.Resources); err != nil {
 		return nil, events.Refuse(events.Invalid, "resources: %v", err)
+	}
+	if err := checkGPULimits(config.Catalog[resources.GPU]); err != nil {
+		return nil, err
+	}
+	if err := buildQueues(config); err != nil {
+		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(file.Profiles)) {
 		size, err := config.Catalog.ParseKnown(file.Profiles[name])
@@ -60,6 +67,17 @@ func buildConfig(current *state.Config, file *events.Config) (config *state.Conf
 		config.Profiles = append(config.Profiles, state.Profile{Name: name, Size: size})
 	}
 	return config, nil
+}
+
+// checkGPULimits makes sure that normalizing gives a share of one device, or whole ones.
+func checkGPULimits(t resources.Type) error {
+	const whole = resources.Thousandths
+	for _, limit := range []int64{t.Min, t.Step, t.Max, t.Default} {
+		if limit > whole && limit != resources.Unlimited && limit%whole != 0 || t.Step > 0 && t.Step < whole && whole%t.Step != 0 {
+			return events.Refuse(events.Invalid, "resources: gpu: a limit above 1 must be whole, and a step below 1 must divide it")
+		}
+	}
+	return nil
 }
 
 // sizesUnder reads every node's offer again, since a node may have offered a
@@ -86,7 +104,7 @@ func (m *Machine) checkRetired(catalog resources.Catalog) error {
 			continue
 		}
 		for _, request := range m.s.Requests.All() {
-			if request.Shape.Size[slot] > 0 && !m.s.Apps.Get(request.App).State.Final() {
+			if request.Shape.Size[slot] > 0 && m.s.Apps.Get(request.App).Retired == 0 {
 				return events.Refuse(events.Conflict, "resources: %s cannot be removed while application %d uses it", t.Name, request.App)
 			}
 		}

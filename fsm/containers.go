@@ -6,13 +6,13 @@ import (
 )
 
 func (m *Machine) place(p *events.Placement) error {
-	request := m.s.Requests.Get(p.Request)
-	if request == nil || len(p.Nodes) == 0 || len(p.Nodes) > request.Want {
-		return events.Refuse(events.Conflict, "request %d does not want %d containers", p.Request, len(p.Nodes))
-	}
-	first, err := m.s.Grant(p.Request, p.Nodes)
+	first, err := m.s.Grant(p)
 	if err != nil {
 		return events.Refuse(events.Conflict, "request %d: %v", p.Request, err)
+	}
+	request := m.s.Requests.Get(p.Request)
+	if request.TimeUp == 0 {
+		m.enforceTimeLimit(p.Request)
 	}
 	if app := m.s.EditApp(request.App); app.State == events.AppPending {
 		app.State, app.Started = events.AppRunning, m.s.Stamp.Wall
@@ -20,7 +20,7 @@ func (m *Machine) place(p *events.Placement) error {
 	if request.IsStage() {
 		m.launchTasks(p.Request, first, len(p.Nodes))
 	} else {
-		m.announceGrants(p.Request, first, p.Nodes)
+		m.announceGrants(p, first)
 	}
 	return nil
 }
@@ -52,12 +52,18 @@ func (m *Machine) end(exit events.Exit) {
 	}
 	c := m.s.End(exit.Container, exit.Cause, exit.Code)
 	request := m.s.Requests.Get(c.Request)
+	if request.TimeUp != 0 && request.Live.Len == 0 {
+		m.enforceTimeLimit(c.Request) // to drop its deadline
+	}
 	switch app := m.s.Apps.Get(request.App); {
 	case app.State.Final():
+		if request.IsStage() {
+			m.s.Reruns.Put(state.Rerun{Request: c.Request, At: state.Never, Index: int(c.Index)})
+		}
 		m.retireIfDone(request.App)
 	case request.IsStage():
 		m.taskEnded(c, exit)
 	case request.Attempt == app.Attempt:
-		m.s.Notify(state.Notice{App: request.App, Ask: request.Ask, Container: exit.Container, Cause: c.Cause, ExitCode: c.ExitCode})
+		m.s.Notify(state.Notice{App: request.App, Ask: request.Ask, Container: exit.Container, Cause: c.Cause, ExitCode: c.ExitCode, By: c.PreemptedBy})
 	}
 }

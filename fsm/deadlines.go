@@ -22,14 +22,27 @@ func (m *Machine) passDeadlines() {
 			return
 		}
 		m.s.Deadlines.Delete(deadline)
-		done += 1 + deadline.Count
+		done++
 		switch deadline.Kind {
 		case state.GrantsExpire:
+			done += deadline.Count
 			m.expireGrants(events.ContainerID(deadline.ID), deadline.Count)
 		case state.MasterMustEnd:
 			m.stop(events.ContainerID(deadline.ID), events.CauseAppEnded)
 		case state.NodeHasRested:
 			m.s.SetHold(events.NodeID(deadline.ID), state.HoldResting, false)
+		case state.BackoffEnds:
+			m.endBackoff(state.Rerun{Request: events.RequestID(deadline.ID), At: deadline.At, Index: deadline.Count})
+		case state.TimeIsUp:
+			m.enforceTimeLimit(events.RequestID(deadline.ID))
+		case state.GangMustRun:
+			m.checkGangStarted(events.RequestID(deadline.ID), deadline.At)
+		case state.FavourEnds:
+			if r := m.s.Requests.Get(events.RequestID(deadline.ID)); r != nil && r.FavourEnds == deadline.At {
+				m.s.Requests.Edit(events.RequestID(deadline.ID)).Favoured = 0
+			}
+		case state.GraceEnds:
+			m.stop(events.ContainerID(deadline.ID), events.CausePreempted)
 		case state.SessionIdles:
 			m.forgetIfIdle(deadline.Caller, deadline.ID)
 		}

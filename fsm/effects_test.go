@@ -37,6 +37,9 @@ func describeNode(view *state.State, id events.NodeID) string {
 	if node.Attributes != nil {
 		text += fmt.Sprint(", ", node.Attributes.Map())
 	}
+	for _, held := range view.ReservationsOn(id) {
+		text += fmt.Sprintf(", keeps room for %d of app %d", held.Count, view.Requests.Get(held.Request).App)
+	}
 	if node.Holds != 0 {
 		text += ", given no new work"
 	}
@@ -54,6 +57,9 @@ func describeContainer(view *state.State, id events.ContainerID) string {
 		owner = strings.TrimSpace(fmt.Sprint(stage.Name, " task ", c.Index))
 	}
 	text := fmt.Sprintf("container %d (app %d, %s): ", id, request.App, owner)
+	if c.PreemptedBy != 0 {
+		text += fmt.Sprintf("for app %d, ", c.PreemptedBy)
+	}
 	switch {
 	case c.Stopping():
 		return text + "stopping, " + c.Cause.String()
@@ -64,7 +70,11 @@ func describeContainer(view *state.State, id events.ContainerID) string {
 	case c.Phase == events.Granted && c.Launched && !request.IsStage():
 		return text + "starting"
 	case c.Phase == events.Granted:
-		return text + fmt.Sprintf("granted %v on %s", view.Config.Catalog.Name(request.Shape.Size), view.NodeName(c.Node))
+		text += fmt.Sprintf("granted %v on %s", view.Config.Catalog.Name(request.Shape.Size), view.NodeName(c.Node))
+		if c.Devices != 0 {
+			text += fmt.Sprint(", GPUs ", events.DeviceList(c.Devices))
+		}
+		return text
 	}
 	return text + "running"
 }
@@ -75,6 +85,9 @@ func describeApp(view *state.State, id events.AppID) string {
 		return ""
 	}
 	text := fmt.Sprintf("app %d: %s", id, app.State)
+	if app.Queue != events.DefaultQueue {
+		text += " in " + app.Queue
+	}
 	if app.Attempt > 1 {
 		text += fmt.Sprint(", attempt ", app.Attempt)
 	}
@@ -105,6 +118,9 @@ func (s *step) printWaits(waits []events.Wait) {
 		s.printf("%d waiting for %v", wait.Count, wait.Resources)
 		for _, blocker := range wait.Blockers {
 			s.printf("  %s removes %d: %s", blocker.Rule, blocker.Removed, blocker.Detail)
+		}
+		for _, note := range wait.Notes {
+			s.printf("  note: %s", note)
 		}
 		for _, fix := range wait.Fixes {
 			s.printf("  fix: %s", fix.Detail)

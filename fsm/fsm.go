@@ -17,7 +17,8 @@ import (
 // Machine applies the events of one entry.
 type Machine struct {
 	s     *state.State
-	notes []string // for the sender of the event being applied
+	notes []string       // for the sender of the event being applied
+	ended []events.AppID // whose dependents have yet to be told
 }
 
 // Begin starts the entry that follows a view, and does what has fallen due.
@@ -62,6 +63,10 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 		receipt.App, err = m.submit(event.From, &body.Job)
 	case *events.Kill:
 		receipt.App, err = m.kill(event.From, body.App)
+	case *events.Rerun:
+		receipt.App, err = m.rerunJob(event.From, body.App)
+	case *events.Move:
+		receipt.App, err = m.move(event.From, body)
 	case *events.Update:
 		receipt.App, err = m.update(event.From, body)
 	case *events.Finish:
@@ -76,12 +81,16 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 		err = m.setLabels(body.ByNode)
 	case *events.SetAttributes:
 		err = m.setAttributes(body)
+	case *events.MarkDevices:
+		err = m.markDevices(body)
 	case *events.Register:
 		err = m.register(event.From.Name, body)
 	case *events.Report:
 		err = m.report(event.From.Name, body)
 	case *events.Placement:
 		err = m.place(body)
+	case *events.Reserve:
+		err = m.reserve(body)
 	case *events.NodeSilent:
 		err = m.nodeSilent(body)
 	case *events.NodeLost:

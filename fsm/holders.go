@@ -122,10 +122,8 @@ func (h holders) checkSize() (note string, err error) {
 		most = resources.Max(most, node.Declared)
 		known++
 	}
-	for _, place := range h.shape.Require {
-		if _, registered := h.rulesOut(place, 0); !registered {
-			return fmt.Sprintf("no node of %s has registered; the request waits for one", place.Name), nil
-		}
+	if place := h.unregistered(); place != "" {
+		return fmt.Sprintf("no node of %s has registered; the request waits for one", place), nil
 	}
 	if known == 0 {
 		return fmt.Sprintf("no %s has registered; the request waits for one", h.describe()), nil
@@ -174,4 +172,38 @@ func (h holders) describe() string {
 		text += " that meets the request's rules"
 	}
 	return text
+}
+
+// checkGang refuses a gang that its nodes could not hold all at once, even empty.
+func (h holders) checkGang(count int) error {
+	if !h.shape.Gang {
+		return nil
+	}
+	spacing, seen := h.s.Spacing(&state.Request{Shape: h.shape}), map[string]bool{}
+	members := 0
+	for node := range h.all() {
+		if allowed, _ := spacing.Allows(&node); !seen[node.Name] {
+			room := state.EmptyRoom(&node)
+			fit := room.Fill(&h.shape.Size, min(allowed, count-members))
+			spacing.Add(&node, fit)
+			seen[node.Name], members = true, members+fit
+		}
+		if members == count {
+			return nil
+		}
+	}
+	if len(seen) == 0 || h.unregistered() != "" {
+		return nil
+	}
+	return events.Refuse(events.Invalid, "a gang of %d cannot run: even when empty, the nodes that it may use hold %d of its members", count, members)
+}
+
+// unregistered returns a required place that has no node yet, or "".
+func (h holders) unregistered() string {
+	for _, place := range h.shape.Require {
+		if _, registered := h.rulesOut(place, 0); !registered {
+			return place.Name
+		}
+	}
+	return ""
 }

@@ -60,6 +60,11 @@ func (m *Machine) removeLabels(labels []string) error {
 		if _, found := m.s.PartitionNamed(name); !found {
 			return unknownLabel(m.s, name)
 		}
+		for _, queue := range m.s.Config.Queues {
+			if slices.Contains(labelsOf(&queue), name) {
+				return events.Refuse(events.Conflict, "label %s cannot be removed while queue %s names it", name, queue.Path)
+			}
+		}
 	}
 	for _, name := range labels {
 		if id, found := m.s.PartitionNamed(name); found {

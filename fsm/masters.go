@@ -56,7 +56,7 @@ func (m *Machine) checkUpdate(id events.AppID, app *state.App, u *events.Update)
 		if u.Asks[i].Count == 0 {
 			continue
 		}
-		resolution, err := Resolve(m.s, &u.Asks[i].Request, false)
+		resolution, err := Resolve(m.s, app.Queue, app.User, &u.Asks[i].Request, false)
 		if err != nil {
 			return nil, events.Within(u.Asks[i].Title(), err)
 		}
@@ -98,6 +98,9 @@ func (m *Machine) checkOwn(app events.AppID, containers []events.ContainerID) er
 func (m *Machine) ask(app events.AppID, ask int64, shape *state.Shape, count int) {
 	if id := m.s.LatestAsk(app, ask); id != 0 {
 		if old := m.s.Requests.Get(id); shape != nil && old.Attempt == m.s.Apps.Get(app).Attempt && old.Shape.Equal(shape) {
+			if count > old.Want {
+				m.learn(shape, count-old.Want)
+			}
 			m.s.SetWant(id, count)
 			return
 		}
@@ -105,20 +108,25 @@ func (m *Machine) ask(app events.AppID, ask int64, shape *state.Shape, count int
 		m.dropIfSpent(id)
 	}
 	if shape != nil {
+		m.learn(shape, count)
 		m.s.EditApp(app).Asks++
 		m.s.SetWant(m.addRequest(app, ask, shape), count)
 	}
 }
 
-func (m *Machine) announceGrants(id events.RequestID, first events.ContainerID, nodes []events.NodeID) {
-	request := m.s.Requests.Edit(id)
+func (m *Machine) announceGrants(p *events.Placement, first events.ContainerID) {
+	request, nodes, devices := m.s.Requests.Edit(p.Request), p.Nodes, p.Devices
 	for i := range events.ContainerID(len(nodes)) {
 		m.s.Containers.Edit(first + i).Index = int32(request.NextIndex)
 		request.NextIndex++
 	}
 	m.after(m.s.Config.Timeouts.Grant, state.Deadline{Kind: state.GrantsExpire, ID: uint64(first), Count: len(nodes)})
 	for run := range slices.Chunk(nodes, grantsPerNotice) {
-		m.s.Notify(state.Notice{App: request.App, Ask: request.Ask, Container: first, Grant: &state.Grant{Shape: request.Shape, Nodes: run}})
+		grant := &state.Grant{Shape: request.Shape, Nodes: run}
+		if len(devices) > 0 {
+			grant.Devices, devices = devices[:len(run)], devices[len(run):]
+		}
+		m.s.Notify(state.Notice{App: request.App, Ask: request.Ask, Container: first, Grant: grant})
 		first += events.ContainerID(len(run))
 	}
 }
@@ -176,7 +184,6 @@ func (m *Machine) finish(caller events.Identity, f *events.Finish) (events.AppID
 	m.withdrawAsks(id)
 	if app.Job.Kind == events.Managed {
 		m.s.SetWant(app.Stages, 0)
-		m.takeRerun(app.Stages)
 		m.after(masterCleanup, state.Deadline{Kind: state.MasterMustEnd, ID: uint64(m.s.Requests.Get(app.Stages).Live.Head)})
 	}
 	return id, nil

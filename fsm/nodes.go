@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
 	"github.com/weft/weft/state"
 )
 
@@ -14,6 +15,9 @@ func (m *Machine) register(name string, r *events.Register) error {
 	offer, _, err := m.s.Config.Catalog.Parse(r.Resources)
 	if err != nil {
 		return events.Refuse(events.Invalid, "node %s: %v", name, err)
+	}
+	if gpus := offer.Amounts[resources.GPU]; gpus%resources.Thousandths != 0 || gpus > events.MaxDevices*resources.Thousandths {
+		return events.Refuse(events.Invalid, "node %s: gpu must be a whole number of devices, up to %d", name, events.MaxDevices)
 	}
 	if total := m.s.Capacity(); !total.Add(&offer.Amounts) {
 		return events.Refuse(events.Invalid, "node %s offers so much that the cluster's total overflows", name)
@@ -27,7 +31,10 @@ func (m *Machine) register(name string, r *events.Register) error {
 	} else if err := checkSuccessor(m.s.Node(id), r); err != nil {
 		return err
 	}
-	m.s.Activate(id, &state.Agent{Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall}, offer.Amounts)
+	m.s.Activate(id, &state.Agent{
+		Faulty: r.Faulty, Address: r.Address, Enforces: r.Enforces,
+		Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall,
+	}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)
 	return nil
 }
@@ -103,5 +110,23 @@ func (m *Machine) checkNotLost(id events.NodeID) error {
 	if !m.s.HasNode(id) || m.s.Node(id).State == events.NodeIsLost {
 		return events.Refuse(events.Stale, "node %d is unknown or lost", id)
 	}
+	return nil
+}
+
+func (m *Machine) markDevices(e *events.MarkDevices) error {
+	id := m.s.NodeNamed(e.Node)
+	if id == 0 {
+		return events.Refuse(events.NotFound, "there is no node %s", e.Node)
+	}
+	setting := m.s.Setting(e.Node)
+	for _, device := range e.Devices {
+		if count := len(m.s.DeviceUse(id)); e.Faulty && device >= count {
+			return events.Refuse(events.NotFound, "node %s has %d GPUs, numbered from 0, so there is no GPU %d", e.Node, count, device)
+		}
+		if setting.Faulty &^= 1 << device; e.Faulty {
+			setting.Faulty |= 1 << device
+		}
+	}
+	m.s.PutSetting(setting)
 	return nil
 }

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,8 +27,11 @@ type Resolution struct {
 
 // Resolve validates a request and then normalizes it. It is a pure function:
 // a caller applies nothing until all of a call's requests have resolved.
-func Resolve(s *state.State, request *events.Request, master bool) (r Resolution, err error) {
-	r.Shape = &state.Shape{Priority: request.Priority, Master: master, Where: sorted(request.Where)}
+func Resolve(s *state.State, queue, user string, request *events.Request, master bool) (r Resolution, err error) {
+	r.Shape = &state.Shape{
+		Priority: request.Priority, Master: master, Where: sorted(request.Where),
+		Gang: request.Gang, MaxLive: request.MaxLive, TimeLimit: request.TimeLimit,
+	}
 	if _, found := s.PartitionNamed(request.Label); !found {
 		return r, unknownLabel(s, request.Label)
 	}
@@ -44,6 +48,9 @@ func Resolve(s *state.State, request *events.Request, master bool) (r Resolution
 	r.Asked = catalog.WithDefaults(r.Given.Over(r.Profile))
 
 	var faults []string
+	if gpu := r.Asked[resources.GPU]; gpu > resources.Thousandths && gpu%resources.Thousandths != 0 {
+		faults = append(faults, fmt.Sprintf("gpu %s is neither a share of one device nor whole devices", resources.Fractional.Format(gpu)))
+	}
 	for _, finding := range catalog.Validate(r.Asked) {
 		if finding.OverMaximum() && s.Config.CapOverMaximum {
 			r.Notes = append(r.Notes, finding.String()+", and was capped")
@@ -60,7 +67,10 @@ func Resolve(s *state.State, request *events.Request, master bool) (r Resolution
 	if note != "" {
 		r.Notes = append(r.Notes, note)
 	}
-	return r, err
+	if err != nil {
+		return r, err
+	}
+	return r, cmp.Or(checkQueueTakes(s, queue, user, r.Shape, request.Count), holders.checkGang(request.Count))
 }
 
 func sorted(where events.Where) events.Where {
@@ -117,8 +127,8 @@ func maximum(h holders) (resources.Partial, error) {
 }
 
 // ResolveStage is Resolve for one stage of a job.
-func ResolveStage(s *state.State, job *events.Job, stage int) (Resolution, error) {
-	r, err := Resolve(s, &job.Stages[stage].Request, job.Kind == events.Managed)
+func ResolveStage(s *state.State, queue, user string, job *events.Job, stage int) (Resolution, error) {
+	r, err := Resolve(s, queue, user, &job.Stages[stage].Request, job.Kind == events.Managed)
 	return r, events.Within(job.Stages[stage].Title(), err)
 }
 

@@ -14,9 +14,10 @@ const (
 // forgetOldest drops finished work beyond what is kept.
 func (m *Machine) forgetOldest() {
 	for m.s.Finished.Len() > keptApps {
-		place := m.s.LastFinished + 1 - uint64(m.s.Finished.Len())
-		m.dropApp(*m.s.Finished.Get(place))
-		m.s.Finished.Delete(place)
+		for _, oldest := range m.s.Finished.All() {
+			m.dropApp(*oldest)
+			break
+		}
 	}
 	for m.s.Ended.Len > keptContainers {
 		oldest := m.s.Ended.Head
@@ -28,8 +29,9 @@ func (m *Machine) forgetOldest() {
 
 // retireIfDone queues an application for dropping once it has ended and holds nothing.
 func (m *Machine) retireIfDone(id events.AppID) {
-	if app := m.s.Apps.Get(id); app.State.Final() && app.Tasks.Live == 0 {
+	if app := m.s.Apps.Edit(id); app.State.Final() && app.Tasks.Live == 0 {
 		m.s.LastFinished++
+		app.Retired = m.s.LastFinished
 		*m.s.Finished.Edit(m.s.LastFinished) = id
 	}
 }
@@ -39,9 +41,11 @@ func (m *Machine) dropApp(id events.AppID) {
 		for container := range m.s.Walk(m.s.Requests.Get(request).Ended, state.ByRequest) {
 			m.s.Drop(container)
 		}
+		m.takeReruns(request)
 		m.dropRequest(request)
 	}
 	app := m.s.Apps.Get(id)
+	m.s.Finished.Delete(app.Retired)
 	m.s.AppKeys.Delete(state.AppKey{User: app.User, Key: app.Job.Key})
 	m.s.UserApps.Delete(state.UserApp{User: app.User, App: id})
 	m.s.Apps.Delete(id)

@@ -20,12 +20,24 @@ func (m *Machine) openStages(id events.AppID) {
 			m.s.Requests.Edit(request).Gate = gate
 			switch gate {
 			case state.GateOpen:
-				m.s.SetWant(request, stage.Count)
+				m.openStage(request)
 			case state.GateSkipped:
-				app.Tasks.Skipped += stage.Count
+				app.Tasks.Skipped += stage.Count - m.s.Requests.Get(request).Succeeded
 				again = true
 			}
 		}
+	}
+}
+
+// openStage has the tasks of a stage that have not succeeded wait for containers.
+func (m *Machine) openStage(id events.RequestID) {
+	request, count := m.s.Requests.Get(id), m.s.Stage(id).Count
+	switch {
+	case request.Succeeded == count:
+	case request.Shape.Gang:
+		m.gather(id)
+	default:
+		m.s.SetWant(id, count-request.Succeeded)
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 	"github.com/weft/weft/resources"
 )
 
-// maxTypical is how many shapes a node is judged by.
-const maxTypical = 32
+const (
+	maxTypical    = 32  // shapes that a node is judged by
+	presumedWhole = 256 // the most votes that whole devices get without being asked for
+)
 
 // forecast is the commonest shapes of a demand, in order of GPU.
 type forecast []typical
@@ -23,9 +25,17 @@ func forecastOf(shapes []*Shape) forecast {
 	shapes = slices.Clone(shapes)
 	slices.SortStableFunc(shapes, func(a, b *Shape) int { return cmp.Compare(b.Tasks, a.Tasks) })
 	shapes = shapes[:min(len(shapes), maxTypical)]
-	var total int64
+	var total, shares int64
 	for _, s := range shapes {
-		total += s.votes()
+		if total += s.votes(); s.Size[resources.GPU] < wholeDevice {
+			shares += s.votes()
+		}
+	}
+	// A few shares are no proof that nobody will want a whole device. Without
+	// this they would each open a new one, to leave no small remainder.
+	if expected := min(shares/3+1, presumedWhole) - (total - shares); expected > 0 && shares > 0 {
+		shapes = append(shapes, &Shape{Tasks: expected, Size: resources.Vector{resources.GPU: wholeDevice}})
+		total += expected
 	}
 	f := make(forecast, len(shapes))
 	for i, s := range shapes {

@@ -25,8 +25,13 @@ type Type struct {
 // Catalog lists a cluster's types in slot order. A type keeps its slot for good.
 type Catalog []Type
 
-// GPU is the slot of the one type that is also tracked device by device.
-const GPU = 2
+// The slots of the built-in types. Only a node's edge needs to tell them apart:
+// it enforces CPU and memory, and its GPUs are tracked device by device.
+const (
+	CPU = iota
+	Memory
+	GPU
+)
 
 // Builtin returns the types that every cluster has.
 func Builtin() Catalog {

@@ -29,3 +29,12 @@ func TestEveryTypeCountsInOrderingAndFitting(t *testing.T) {
 		t.Error("the scarcest type does not decide how many fit")
 	}
 }
+
+func TestTheDominantShareIsOfTheScarcestTypeThatTheClusterHas(t *testing.T) {
+	cluster := Vector{10, 10_000}
+	share := func(v Vector) int64 { return v.Share(&cluster) }
+	if share(Vector{1, 2048}) >= share(Vector{9, 1024}) || share(Vector{2, 5000}) != share(Vector{5, 2000}) ||
+		share(Vector{1, 1000, 5}) >= share(Vector{1, 2000}) || share(cluster) != Everything || cluster.Share(&Vector{}) != 0 {
+		t.Error("the shares are not dominant shares")
+	}
+}

@@ -28,7 +28,7 @@ type churn struct {
 	*rand.Rand
 	view    *state.State
 	planner *scheduler.Scheduler
-	app     events.AppID
+	apps    []events.AppID // which ask in turn
 	live    []events.ContainerID
 	lastAsk int64
 	extra   []string              // types beyond the built-in three, which every request uses
@@ -73,15 +73,24 @@ func newChurn(extra ...string) *churn {
 			Instance: 1, Rack: fmt.Sprint("/r", i/nodesPerRack), Resources: offer, Attributes: map[string]string{"generation": fmt.Sprint(i % 5)},
 		})
 	}
-	c.app = c.do(admin, &events.Submit{Job: events.Job{Kind: events.Unmanaged}}).App
+	c.apps = []events.AppID{c.do(admin, &events.Submit{Job: events.Job{Kind: events.Unmanaged}}).App}
 	return c
 }
 
 // round releases what is over the resident number, asks again, and places.
 func (c *churn) round() {
-	update := &events.Update{App: c.app, Ack: c.view.Apps.Get(c.app).LastNotice}
+	var updates []*events.Update
+	byApp := map[events.AppID]*events.Update{}
+	updateOf := func(app events.AppID) *events.Update {
+		if byApp[app] == nil {
+			byApp[app] = &events.Update{App: app, Ack: c.view.Apps.Get(app).LastNotice}
+			updates = append(updates, byApp[app])
+		}
+		return byApp[app]
+	}
 	for len(c.live) > resident {
 		i, last := c.IntN(len(c.live)), len(c.live)-1
+		update := updateOf(c.view.Requests.Get(c.view.Containers.Get(c.live[i]).Request).App)
 		update.Release = append(update.Release, c.live[i])
 		c.live[i], c.live = c.live[last], c.live[:last]
 	}
@@ -94,11 +103,14 @@ func (c *churn) round() {
 			c.shape(&request)
 		}
 		c.lastAsk++
+		update := updateOf(c.apps[c.lastAsk%int64(len(c.apps))])
 		update.Asks = append(update.Asks, events.Ask{ID: c.lastAsk % (4 * asksPerRound), Request: request})
 	}
 	before, began := c.view.LastContainer, time.Now()
 	m := fsm.Begin(c.view, events.Stamp{Now: c.view.Stamp.Now + 10*time.Millisecond})
-	apply(m, admin, update)
+	for _, update := range updates {
+		apply(m, admin, update)
+	}
 	asked := time.Now()
 	for _, placement := range c.planner.Plan(m.View()) {
 		apply(m, events.Identity{Role: events.RoleController}, &placement)
@@ -218,4 +230,31 @@ func BenchmarkTenThousandPinnedAgainstNone(b *testing.B) {
 		submit(pinned, events.Request{Resources: resources.Amounts{"memory": fmt.Sprint(1+i, "Mi")}}, i%full)
 	}
 	compare(b, base, pinned)
+}
+
+// BenchmarkTwoHundredQueuesAgainstOne has 1,000 masters on both sides. The
+// queues are two levels deep, each with a weight, a guarantee and a maximum.
+func BenchmarkTwoHundredQueuesAgainstOne(b *testing.B) {
+	const parents, leaves, masters = 20, 10, 1000
+	one, many := newChurn(), newChurn()
+	config := many.view.Config.File
+	config.Queues = events.Map[events.QueueConfig]{events.DefaultQueue: {}}
+	for p := range parents {
+		parent := events.QueueConfig{Share: events.Share{Max: resources.Amounts{"cpu": "50000"}}, Queues: events.Map[events.QueueConfig]{}}
+		for l := range leaves {
+			parent.Queues[fmt.Sprint("l", l)] = events.QueueConfig{Share: events.Share{
+				Weight: fmt.Sprint(1 + l), Guarantee: resources.Amounts{"cpu": "500"}, Max: resources.Amounts{"cpu": "10000"},
+			}}
+		}
+		config.Queues[fmt.Sprint("p", p)] = parent
+	}
+	many.do(admin, &events.Configure{Config: config})
+	one.apps, many.apps = nil, nil
+	for i := range masters {
+		job := events.Job{Kind: events.Unmanaged}
+		one.apps = append(one.apps, one.do(admin, &events.Submit{Job: job}).App)
+		job.Queue = fmt.Sprintf("p%d.l%d", i%parents, i/parents%leaves)
+		many.apps = append(many.apps, many.do(admin, &events.Submit{Job: job}).App)
+	}
+	compare(b, one, many)
 }

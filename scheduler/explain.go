@@ -13,13 +13,13 @@ import (
 )
 
 // ruleNames is in the order of state.Rules.
-var ruleNames = []string{"label", "match", "required", "avoid", "down", "held", "spread", "place_count", "preferred", "container_limit", "resources"}
+var ruleNames = []string{"label", "match", "required", "avoid", "down", "held", "spread", "place_count", "preferred", "container_limit", "resources", "reserved"}
 
 func ruleName(rule state.Rules) string { return ruleNames[bits.TrailingZeros16(uint16(rule))] }
 
 // explainer judges every node for one waiter, with the rules that place it.
 type explainer struct {
-	*waiter
+	want
 	view    *state.State
 	catalog resources.Catalog
 }
@@ -34,17 +34,19 @@ type verdict struct {
 
 // Explain says what keeps a waiting request off each node, and what would change that.
 func Explain(view *state.State, id events.RequestID) events.Wait {
-	e := explainer{newWaiter(view, id), view, view.Config.Catalog}
+	e := explainer{newWant(view, id), view, view.Config.Catalog}
+	e.count = max(e.count, 1) // a throttled request still has nodes to judge
 	wait := events.Wait{
-		Count: e.want, Resources: e.catalog.Name(e.shape.Size), Nodes: view.NodeCount(),
+		Count: e.request.Want, Resources: e.catalog.Name(e.shape.Size), Nodes: view.NodeCount(),
 		Millis: (view.Stamp.Now - view.Requests.Get(id).Since).Milliseconds(),
 	}
+	wait.Held = e.held(&wait)
 	removed := make([][]verdict, len(ruleNames))
-	var all []verdict
+	var all, available []verdict
 	for id, node := range view.Nodes(0) {
 		v := e.judge(id, node)
 		if v.broken == 0 {
-			wait.Available++
+			available = append(available, v)
 			continue
 		}
 		first := bits.TrailingZeros16(uint16(v.broken))
@@ -55,38 +57,46 @@ func Explain(view *state.State, id events.RequestID) events.Wait {
 			wait.Blockers = append(wait.Blockers, e.blocker(1<<i, verdicts))
 		}
 	}
-	if wait.Nodes == 0 {
-		wait.Blockers = []events.Blocker{{Rule: "no_nodes", Detail: "no node has registered"}}
-		wait.Fixes = []events.Fix{{Rules: []string{"no_nodes"}, Detail: "start a node agent"}}
-	} else if wait.Available == 0 {
-		wait.Fixes = e.fixes(all)
+	wait.Available, wait.Notes = len(available), e.notes()
+	switch {
+	case wait.Nodes == 0:
+		wait.Blockers = append(wait.Blockers, events.Blocker{Rule: "no_nodes", Detail: "no node has registered"})
+		wait.Fixes = append(wait.Fixes, events.Fix{Rules: []string{"no_nodes"}, Detail: "start a node agent"})
+	case e.shape.Gang && e.gangShort(&wait, available):
+		wait.Available = 0
+	case wait.Available == 0:
+		wait.Fixes = append(wait.Fixes, e.fixes(all)...)
 	}
 	return wait
 }
 
 func (e explainer) judge(id events.NodeID, node state.Node) verdict {
-	load := e.view.Load(id)
+	room := e.view.RoomIfOpen(id)
 	_, spaced := e.spacing.Allows(&node)
-	v := verdict{id, node, load.Free, e.view.Breaks(e.shape, e.avoided, &node) | spaced}
-	switch _, slots := e.view.Room(id); {
+	v := verdict{id, node, room.Free, e.view.Breaks(e.shape, e.avoided, &node) | spaced}
+	switch {
 	case !node.Active():
-		v.broken, v.free = v.broken|state.RuleDown, node.Declared
+		v.broken |= state.RuleDown
 	case !node.Open():
 		v.broken |= state.RuleHeld
-	case slots == 0:
+	case room.Slots == 0:
 		v.broken |= state.RuleSlots
 	}
 	if !e.shape.Size.Fits(&v.free) {
 		v.broken |= state.RuleRoom
+	} else if spare := e.view.Spare(id, v.free, e.id); !e.shape.Size.Fits(&spare) {
+		v.broken |= state.RuleReserved
 	}
-	inReach := e.reach.beyond(e.shape.Prefer, e.spacing.Tally, e.want) > 0
-	for _, tier := range e.reach.tiers {
-		inReach = inReach || e.spacing.Room(tier, &node) > 0
-	}
-	if !inReach {
+	if !e.inReach(&node) {
 		v.broken |= state.RulePrefer
 	}
 	return v
+}
+
+// holder returns the first reservation on a node, and whose it is.
+func (e explainer) holder(node events.NodeID) (state.Reservation, events.AppID) {
+	held := e.view.ReservationsOn(node)[0]
+	return held, e.view.Requests.Get(held.Request).App
 }
 
 func (e explainer) blocker(rule state.Rules, removed []verdict) events.Blocker {
@@ -114,6 +124,14 @@ func (e explainer) blocker(rule state.Rules, removed []verdict) events.Blocker {
 		b.Detail = fmt.Sprintf("at the limit of %d containers on a node", events.MaxContainersPerNode)
 	case state.RuleRoom:
 		b.Short, b.Detail = e.shortfalls(removed)
+		if faulty := slices.DeleteFunc(slices.Clone(removed), func(v verdict) bool { return v.node.Faulty == 0 }); len(faulty) > 0 && e.shape.Size[resources.GPU] > 0 {
+			b.Detail += "; faulty GPUs: " + list(faulty, func(v verdict) string { return fmt.Sprint(v.node.Name, " ", events.DeviceList(v.node.Faulty)) })
+		}
+	case state.RuleReserved:
+		b.Detail = "reserved: " + list(removed, func(v verdict) string {
+			_, app := e.holder(v.id)
+			return fmt.Sprintf("%s for application %d", v.node.Name, app)
+		})
 	}
 	return b
 }

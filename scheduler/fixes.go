@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/resources"
@@ -16,7 +17,7 @@ import (
 const maxFixes = 3
 
 // passing is the rules that time alone may lift, and so the cheapest to overcome.
-const passing = state.RulePrefer | state.RuleHeld | state.RuleRoom | state.RuleSlots
+const passing = state.RulePrefer | state.RuleHeld | state.RuleRoom | state.RuleSlots | state.RuleReserved
 
 // fixes offers the closest node for each of the smallest sets of broken rules.
 func (e explainer) fixes(verdicts []verdict) (fixes []events.Fix) {
@@ -28,7 +29,7 @@ func (e explainer) fixes(verdicts []verdict) (fixes []events.Fix) {
 	ranking := make([]ranked, len(verdicts))
 	for i := range verdicts {
 		v := &verdicts[i]
-		ranking[i] = ranked{v, bits.OnesCount16(uint16(v.broken)), bits.OnesCount16(uint16(v.broken &^ passing)), e.gap(v)}
+		ranking[i] = ranked{v, bits.OnesCount16(uint16(v.broken)), bits.OnesCount16(uint16(v.broken &^ passing)), gap(&e.shape.Size, &v.free)}
 	}
 	slices.SortStableFunc(ranking, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(a.rules, b.rules), cmp.Compare(a.lasting, b.lasting), cmp.Compare(a.gap, b.gap))
@@ -44,9 +45,9 @@ func (e explainer) fixes(verdicts []verdict) (fixes []events.Fix) {
 }
 
 // gap sums, in thousandths of each amount asked for, what a node lacks.
-func (e explainer) gap(v *verdict) (gap int64) {
-	for slot, need := range e.shape.Size {
-		if free := max(v.free[slot], 0); need > free {
+func gap(size, room *resources.Vector) (gap int64) {
+	for slot, need := range size {
+		if free := max(room[slot], 0); need > free {
 			high, low := bits.Mul64(uint64(need-free), 1000)
 			share, _ := bits.Div64(high, low, uint64(need))
 			gap += int64(share) + 1
@@ -95,6 +96,12 @@ func (e explainer) step(rule state.Rules, v *verdict) string {
 		return "wait out the locality delay, or set it to 0"
 	case state.RuleSlots:
 		return "wait for a container to end on " + name
+	case state.RuleReserved:
+		held, app := e.holder(v.id)
+		if left := held.Start - e.view.Stamp.Now; held.Start != state.Never && left >= time.Second {
+			return fmt.Sprintf("set a time limit under %v, so that it cannot delay application %d", left.Truncate(time.Second), app)
+		}
+		return fmt.Sprintf("wait for application %d to take its room", app)
 	}
 	return e.roomStep(v)
 }

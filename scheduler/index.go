@@ -5,25 +5,31 @@ import (
 	"slices"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/packing"
 	"github.com/weft/weft/resources"
+	"github.com/weft/weft/state"
 )
 
-// index finds the first node with room for a size.
+// index holds every node's room. Among nodes without GPUs it finds the first
+// with room for a size; the others it keeps in a packer.
 //
 // Its rows are sets of nodes known to have less than some amount of a type
 // free. A search skips them 64 at a time, checks the others exactly, and
 // corrects the rows when a check fails. So taking from a node costs no upkeep,
 // and a type that never runs short has no rows at all.
 type index struct {
-	rooms []room // by node id
-	open  bitmap // nodes that take another container
-	rows  [resources.MaxTypes][]*row
-	plan  int
+	rooms    []room // by node id
+	open     bitmap // nodes without GPUs that take another container
+	withGPUs bitmap
+	reserved bitmap
+	packer   *packing.Packer
+	rows     [resources.MaxTypes][]*row
+	plan     int
 }
 
 type room struct {
-	free   resources.Vector
-	slots  int    // containers that it may still take
+	state.Room
+	model  string // of its GPUs
 	marked uint32 // the types whose rows may hold this node
 }
 
@@ -44,18 +50,36 @@ func (x *index) nextPlan() {
 }
 
 // update replaces what is known of a node, and reports whether it gained room.
-func (x *index) update(id events.NodeID, free *resources.Vector, slots int) (gained bool) {
+func (x *index) update(id events.NodeID, now *state.Room, model string) (gained bool) {
 	for int(id) >= len(x.rooms) {
 		x.rooms = append(x.rooms, room{})
 	}
 	r := &x.rooms[id]
-	gained = slots > 0 && (r.slots == 0 || !free.Fits(&r.free))
-	r.free, r.slots = *free, slots
-	x.open.set(id, slots > 0)
+	gained = now.Slots > 0 && (r.Slots == 0 || !now.Free.Fits(&r.Free) || now.Slots > r.Slots || now.Devices != nil && !slices.Equal(now.Devices, r.Devices) || now.Faulty != r.Faulty)
+	r.Room, r.model = *now, model
+	x.refresh(id, gained)
+	return gained
+}
+
+// refresh has the sets and the packer follow a change in a node's room.
+func (x *index) refresh(id events.NodeID, gained bool) {
+	r := &x.rooms[id]
+	x.open.set(id, r.Slots > 0 && r.Devices == nil)
 	for marked := r.marked; gained && marked != 0; marked &= marked - 1 {
 		x.mark(id, bits.TrailingZeros32(marked))
 	}
-	return gained
+	switch {
+	case r.Slots > 0 && r.Devices != nil:
+		var usable [events.MaxDevices]int16
+		for i := range r.Devices {
+			usable[i] = r.Usable(i)
+		}
+		x.withGPUs.set(id, true)
+		x.packer.SetNode(uint32(id), &packing.Node{Free: r.Free, Devices: usable[:len(r.Devices)], Model: r.model})
+	case x.withGPUs.has(id):
+		x.withGPUs.set(id, false)
+		x.packer.SetNode(uint32(id), nil)
+	}
 }
 
 // mark makes one type's rows exact for a node.
@@ -63,7 +87,7 @@ func (x *index) mark(id events.NodeID, slot int) {
 	r := &x.rooms[id]
 	r.marked &^= 1 << slot
 	for _, row := range x.rows[slot] {
-		short := r.free[slot] < row.below
+		short := r.Free[slot] < row.below
 		row.nodes.set(id, short)
 		if short {
 			r.marked |= 1 << slot
@@ -88,7 +112,7 @@ func (x *index) row(slot int, amount int64) *row {
 	}
 	added := &row{below: below, used: x.plan}
 	for id := range x.rooms {
-		if r := &x.rooms[id]; r.free[slot] < below {
+		if r := &x.rooms[id]; r.Free[slot] < below {
 			added.nodes.set(events.NodeID(id), true)
 			r.marked |= 1 << slot
 		}
@@ -121,7 +145,7 @@ func (x *index) find(s *search, nodes bitmap, from events.NodeID) events.NodeID 
 		}
 		for candidates != 0 {
 			id := events.NodeID(w*64 + bits.TrailingZeros64(candidates))
-			slot := s.size.Lacking(&x.rooms[id].free)
+			slot := s.size.Lacking(&x.rooms[id].Free)
 			if slot < 0 {
 				return id
 			}
@@ -131,7 +155,7 @@ func (x *index) find(s *search, nodes bitmap, from events.NodeID) events.NodeID 
 				s.rows, s.types = append(s.rows, row), s.types|1<<slot
 				candidates &^= row.nodes.word(w)
 			}
-			if x.rooms[id].free[slot] < rounded(s.size[slot]) {
+			if x.rooms[id].Free[slot] < rounded(s.size[slot]) {
 				x.mark(id, slot)
 			}
 		}
@@ -139,15 +163,26 @@ func (x *index) find(s *search, nodes bitmap, from events.NodeID) events.NodeID 
 	return 0
 }
 
-// take takes up to limit containers of a size from a node, and says how many.
-func (x *index) take(id events.NodeID, size *resources.Vector, limit int) int {
-	r := &x.rooms[id]
-	count := size.Times(&r.free, min(limit, r.slots))
+// take takes up to limit containers of a size at a berth, and says how many.
+func (x *index) take(b berth, size *resources.Vector, limit int) int {
+	r := &x.rooms[b.node]
+	if r.Devices != nil {
+		r.Take(size, b.devices)
+		x.refresh(b.node, false)
+		return 1
+	}
+	count := size.Times(&r.Free, min(limit, r.Slots))
 	total := *size
 	total.Scale(int64(count)) // bounded by what is free
-	r.free.Sub(&total)
-	if r.slots -= count; r.slots == 0 {
-		x.open.set(id, false)
+	r.Free.Sub(&total)
+	if r.Slots -= count; r.Slots == 0 {
+		x.open.set(b.node, false)
 	}
 	return count
+}
+
+// give gives back one container's room.
+func (x *index) give(b berth, size *resources.Vector) {
+	x.rooms[b.node].Give(size, b.devices)
+	x.refresh(b.node, true)
 }

@@ -96,13 +96,13 @@ func (p *parking) widened(room resources.Vector) resources.Vector {
 	return room
 }
 
-// park sets a class aside where the nodes that could help it will find it.
-func (s *Scheduler) park(c *class) {
-	s.awake.remove(c)
-	c.parked, c.borrowing = true, false
-	w := c.waiters[0]
+// park sets a waiter's class aside where the nodes that could help it will find it.
+func (s *Scheduler) park(w *waiter, left int) {
+	c := w.class
+	c.parked = true
+	s.awake--
 	places := w.shape.Require
-	if w.reach.beyond(w.shape.Prefer, w.spacing.Tally, w.want) == 0 {
+	if w.reach.beyond(w.shape.Prefer, w.spacing.Tally, left) == 0 && !w.shape.Gang {
 		places = slices.Concat(w.reach.tiers...)
 	}
 	switch {
@@ -122,7 +122,11 @@ func (s *Scheduler) unpark(c *class) {
 	for _, spot := range c.spots {
 		spot.parking.remove(spot)
 	}
+	if c.parked {
+		s.awake++
+	}
 	c.spots, c.parked = nil, false
+	s.clearBench(&c.bench)
 }
 
 // gained wakes the classes that might now fit on a node.
@@ -133,7 +137,6 @@ func (s *Scheduler) gained(id events.NodeID, free *resources.Vector) {
 	wake := func(p *parking) {
 		for c := p.fitting(free); c != nil; c = p.fitting(free) {
 			s.unpark(c)
-			s.awake.add(c)
 		}
 	}
 	for _, p := range s.topology.listed {

@@ -2,15 +2,12 @@ package scheduler
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
 )
-
-const never = time.Duration(math.MaxInt64)
 
 // reach is how far a request's preferences have been relaxed by now.
 type reach struct {
@@ -23,7 +20,7 @@ type reach struct {
 // anywhere after two. Racks that are preferred by name are in reach at once.
 func reachOf(view *state.State, request *state.Request) reach {
 	where := &request.Shape.Where
-	r := reach{anywhere: true, widens: never}
+	r := reach{anywhere: true, widens: state.Never}
 	if len(where.Prefer) == 0 {
 		return r
 	}

@@ -92,7 +92,7 @@ func (t *topology) set(view *state.State, places []events.Place) (nodes bitmap) 
 
 // narrow returns the nodes of a pool that pass a request's other rules. Names
 // only shorten the list of nodes to look at; the state's rules decide.
-func (t *topology) narrow(view *state.State, nodes bitmap, w *waiter) bitmap {
+func (t *topology) narrow(view *state.State, nodes bitmap, w *want) bitmap {
 	shape := w.shape
 	suspects := slices.Concat(shape.Avoid, w.avoided.Names())
 	for _, name := range suspects {

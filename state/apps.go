@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
 )
 
 // App is an application.
@@ -17,6 +18,12 @@ type App struct {
 	Tasks          events.Tasks
 	Asks           int                // requests of its master that are kept
 	FirstContainer events.ContainerID // none of its containers comes before this id
+	Queue          string
+	Priority       int
+	Admission      Admission
+	Needs          int    // unfinished applications that it comes after
+	Retired        uint64 // its place among the finished
+	Used           resources.Vector
 	Avoid          *Avoided
 	ExitCode       int
 	Message        string
@@ -77,7 +84,7 @@ func (s *State) FindApp(caller events.Identity, id events.AppID) (events.AppID, 
 }
 
 // OwnApp is FindApp for acting on an application or reading its output, which
-// only its user, its master and admins may do.
+// only its user, its master and the admins of its queue may do.
 func (s *State) OwnApp(caller events.Identity, id events.AppID) (events.AppID, *App, error) {
 	id, app, err := s.FindApp(caller, id)
 	if err != nil {
@@ -87,7 +94,7 @@ func (s *State) OwnApp(caller events.Identity, id events.AppID) (events.AppID, *
 	switch {
 	case own == id && attempt != app.Attempt:
 		return 0, nil, events.Refuse(events.Stale, "attempt %d of application %d is over", attempt, id)
-	case own == id, caller.Role == events.RoleAdmin, caller.Role == events.RoleUser && caller.Name == app.User:
+	case own == id, s.Config.Administers(caller, app.Queue), caller.Role == events.RoleUser && caller.Name == app.User:
 		return id, app, nil
 	}
 	return 0, nil, events.Refuse(events.Forbidden, "application %d belongs to %s, not to %s", id, app.User, caller)

@@ -11,12 +11,15 @@ import (
 
 // Config is the configuration in force, with every default filled in.
 type Config struct {
-	File           events.Config // as it was applied
-	Catalog        resources.Catalog
-	Profiles       []Profile
-	CapOverMaximum bool
-	LocalityDelay  time.Duration
-	Timeouts       events.Timeouts
+	File                events.Config // as it was applied
+	Catalog             resources.Catalog
+	Profiles            []Profile
+	Queues              []Queue // in order of path
+	Preempts            bool
+	Grace, ReserveAfter time.Duration
+	CapOverMaximum      bool
+	LocalityDelay       time.Duration
+	Timeouts            events.Timeouts
 }
 
 // Profile is a named size.
@@ -27,7 +30,10 @@ type Profile struct {
 
 // DefaultConfig returns the configuration of a cluster that was given none.
 func DefaultConfig() *Config {
+	queues := []Queue{NewQueue(""), NewQueue(events.DefaultQueue)}
+	queues[1].Leaf = true
 	return &Config{
+		Queues: queues, Preempts: true, Grace: 30 * time.Second, ReserveAfter: 10 * time.Second,
 		Catalog:       resources.Builtin(),
 		LocalityDelay: 3 * time.Second,
 		Timeouts:      events.Timeouts{Node: time.Minute, Master: 5 * time.Minute, Grant: 10 * time.Minute},

@@ -2,8 +2,10 @@ package state
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
 )
 
 // Container is a grant of one request's size on one node. It holds no pointer,
@@ -13,6 +15,9 @@ type Container struct {
 
 	Request        events.RequestID
 	Granted, Ended events.WallTime
+	Since          time.Duration // its grant, in cluster time
+	Devices        uint64        // a mask of its GPUs
+	PreemptedBy    events.AppID
 	Prev, Next     [2]events.ContainerID
 	Node           events.NodeID
 	Index          int32 // of its task, or among the grants of its ask
@@ -28,14 +33,13 @@ func (c *Container) Stopping() bool { return c.Phase != events.Ended && c.Cause 
 
 // Grant takes a request's size from each listed node and makes the containers,
 // whose ids follow first. If that would break a rule it changes nothing.
-func (s *State) Grant(id events.RequestID, nodes []events.NodeID) (first events.ContainerID, err error) {
-	size := &s.Requests.Get(id).Shape.Size
-	if err := s.checkGrant(s.Requests.Get(id), nodes); err != nil {
+func (s *State) Grant(p *events.Placement) (first events.ContainerID, err error) {
+	if err := s.checkGrant(p); err != nil {
 		return 0, err
 	}
-	request := s.Requests.Edit(id)
-	first = s.LastContainer + 1
-	for run := range runs(nodes) {
+	request, devices := s.Requests.Edit(p.Request), p.Devices
+	size, first := &request.Shape.Size, s.LastContainer+1
+	for run := range runs(p.Nodes) {
 		node, total := run[0], *size
 		load := s.loads.Edit(node)
 		must(total.Scale(int64(len(run))) && load.Free.Sub(&total) &&
@@ -43,27 +47,53 @@ func (s *State) Grant(id events.RequestID, nodes []events.NodeID) (first events.
 		for range run {
 			s.LastContainer++
 			c := s.Containers.Edit(s.LastContainer)
-			*c = Container{Request: id, Node: node, Granted: s.Stamp.Wall, ExitCode: events.NoExitCode}
+			*c = Container{Request: p.Request, Node: node, Granted: s.Stamp.Wall, Since: s.Stamp.Now, ExitCode: events.NoExitCode}
+			if len(devices) > 0 {
+				c.Devices, devices = devices[0], devices[1:]
+				addShares(s.gpus.Edit(node)[:], size, c.Devices, +1)
+				s.Mix(c.Devices)
+			}
 			s.push(&load.Live, ByNode, s.LastContainer, c)
 			s.push(&request.Live, ByRequest, s.LastContainer, c)
+		}
+		if request.Reserved > 0 {
+			s.useReservation(p.Request, node, len(run))
 		}
 		s.Mix(uint64(s.LastContainer), uint64(node))
 	}
 	for _, amount := range size {
 		s.Mix(uint64(amount))
 	}
-	s.EditApp(request.App).Tasks.Live += len(nodes)
-	s.SetWant(id, request.Want-len(nodes))
+	s.Charge(request, len(p.Nodes))
+	s.SetWant(p.Request, request.Want-len(p.Nodes))
 	return first, nil
 }
 
 // checkGrant needs the nodes in order, which puts each one's containers together.
-func (s *State) checkGrant(request *Request, nodes []events.NodeID) error {
+func (s *State) checkGrant(p *events.Placement) error {
+	request, count := s.Requests.Get(p.Request), len(p.Nodes)
+	if request == nil || count == 0 || count > s.Open(request) || request.Shape.Gang && count < request.Want {
+		return fmt.Errorf("it does not want %d containers", count)
+	}
+	if allowed, limit := s.Headroom(request); allowed < count {
+		return fmt.Errorf("%d containers would pass %s", count, limit.Title())
+	}
+	size, devices := &request.Shape.Size, p.Devices
+	if size[resources.GPU] > 0 && len(devices) != count || size[resources.GPU] == 0 && len(devices) > 0 {
+		return fmt.Errorf("%d containers have %d sets of GPUs", count, len(devices))
+	}
 	var previous events.NodeID
 	avoided, spacing := s.Apps.Get(request.App).Avoid, s.Spacing(request)
-	for run := range runs(nodes) {
-		id := run[0]
-		if free, slots := s.Room(id); id < previous || request.Shape.Size.Times(&free, min(slots, len(run))) < len(run) {
+	for run := range runs(p.Nodes) {
+		id, room := run[0], s.Room(run[0])
+		fits := len(devices) > 0 || size.Times(&room.Free, min(room.Slots, len(run))) == len(run)
+		for range min(len(run), len(devices)) {
+			if fits = fits && room.Holds(size, devices[0]); fits {
+				room.Take(size, devices[0])
+			}
+			devices = devices[1:]
+		}
+		if id < previous || !fits {
 			return fmt.Errorf("node %d is out of order, or cannot take %d more", id, len(run))
 		}
 		node := s.nodes.Get(id)
@@ -75,6 +105,16 @@ func (s *State) checkGrant(request *Request, nodes []events.NodeID) error {
 	}
 	return nil
 }
+
+// Doom marks a live container as preempted for an application.
+func (s *State) Doom(id events.ContainerID, by events.AppID) {
+	s.Containers.Edit(id).PreemptedBy = by
+	*s.Doomed.Edit(id) = true
+	s.Mix(uint64(id), uint64(by))
+}
+
+// Leaving reports whether a live container is on its way out.
+func (c *Container) Leaving() bool { return c.Stopping() || c.PreemptedBy != 0 }
 
 // runs yields each stretch of equal values.
 func runs(nodes []events.NodeID) func(func([]events.NodeID) bool) {
@@ -96,6 +136,12 @@ func (s *State) End(id events.ContainerID, cause events.Cause, exitCode int) *Co
 	request, load := s.Requests.Edit(c.Request), s.loads.Edit(c.Node)
 	size := &request.Shape.Size
 	must(load.Free.Add(size) && s.partitions.Edit(s.nodes.Get(c.Node).Partition).Used.Sub(size))
+	if c.Devices != 0 {
+		addShares(s.gpus.Edit(c.Node)[:], size, c.Devices, -1)
+	}
+	if c.PreemptedBy != 0 {
+		s.Doomed.Delete(id)
+	}
 	if c.Launched {
 		load.Revision = s.Index
 		s.Commands.Delete(id)
@@ -105,7 +151,7 @@ func (s *State) End(id events.ContainerID, cause events.Cause, exitCode int) *Co
 	s.push(&s.Ended, ByNode, id, c)
 	s.push(&request.Ended, ByRequest, id, c)
 	c.Phase, c.Cause, c.ExitCode, c.Ended = events.Ended, cause, int16(exitCode), s.Stamp.Wall
-	s.EditApp(request.App).Tasks.Live--
+	s.Charge(request, -1)
 	s.Mix(uint64(id), uint64(cause), uint64(exitCode))
 	return c
 }

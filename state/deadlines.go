@@ -16,6 +16,11 @@ const (
 	MasterMustEnd                     // container ID has had its time to clean up
 	NodeHasRested                     // node ID takes work again
 	SessionIdles                      // session ID of Caller is forgotten, unless used since
+	BackoffEnds                       // task Count of request ID may run again
+	TimeIsUp                          // the oldest containers of request ID reach their time limit
+	GangMustRun                       // request ID fails unless all its members run
+	FavourEnds                        // request ID is no longer first in line
+	GraceEnds                         // container ID, whose master was warned, is preempted
 )
 
 // Deadline is something for the FSM to do at a cluster time. It is never
@@ -32,7 +37,7 @@ func (a Deadline) compare(b Deadline) int {
 	if a.At != b.At {
 		return cmp.Compare(a.At, b.At)
 	}
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), compareIdentities(a.Caller, b.Caller))
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Count, b.Count), compareIdentities(a.Caller, b.Caller))
 }
 
 // Due returns the earliest deadline if it has passed by now.

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/resources"
@@ -14,6 +15,7 @@ func (s *State) Check() error {
 	a.nodes()
 	a.requests()
 	a.containers()
+	a.ledgers()
 	return errors.Join(a.faults...)
 }
 
@@ -46,14 +48,21 @@ func (a *audit) nodes() {
 	var recount Table[PartitionID, Partition]
 	for id, node := range a.Nodes(0) {
 		var used resources.Vector
+		var shares devices
 		load := a.Load(id)
 		a.walk(load.Live, ByNode, func(cid events.ContainerID, c *Container) {
 			a.expect(c.Node == id && c.Phase != events.Ended, "container %d is not live on %s", cid, node.Name)
 			used.Add(&a.Requests.Get(c.Request).Shape.Size)
+			addShares(shares[:], &a.Requests.Get(c.Request).Shape.Size, c.Devices, +1)
 			a.onNodes++
 		})
 		a.expect(used == a.Used(id), "%s counts %v as used; its containers hold %v", node.Name, a.Used(id), used)
 		a.expect(node.State != events.NodeIsLost || load.Live.Len == 0, "lost node %s has containers", node.Name)
+		a.expect(shares == *clone(a.gpus.Get(id)) && slices.Max(shares[:]) <= wholeDevice, "the containers on %s hold %v of its GPUs", node.Name, shares)
+		for _, r := range a.ReservationsOn(id) {
+			load.Reserved -= r.Count
+		}
+		a.expect(load.Reserved == 0, "%s miscounts its reservations", node.Name)
 		a.expect(a.NodeNamed(node.Name) == id, "%s is not found by name", node.Name)
 		a.expect(a.partitions.Get(node.Partition) != nil, "%s is in no partition", node.Name)
 		_, listed := a.members.Get(member{node.Partition, node.Agent.Rack, id})
@@ -103,10 +112,14 @@ func (a *audit) request(id events.RequestID, request *Request, app *App) {
 		a.expect(c.Request == id && c.Phase == events.Ended, "container %d has not ended in request %d", cid, id)
 		a.inRequest++
 	})
-	a.expect(request.Want >= 0, "request %d wants %d", id, request.Want)
-	if stage := a.Stage(id); stage != nil && !app.State.Final() {
-		tasks := request.Want + request.Live.Len + request.Succeeded + request.Failed
-		a.expect(request.Gate == GateOpen && tasks == stage.Count || request.Gate != GateOpen && tasks == 0, "request %d accounts for %d of %d tasks", id, tasks, stage.Count)
+	reserved := 0
+	for _, r := range a.ReservationsOf(id) {
+		reserved += r.Count
+	}
+	a.expect(reserved == request.Reserved && reserved <= request.Want, "request %d wants %d and has %d reserved", id, request.Want, reserved)
+	if stage := a.Stage(id); stage != nil && !app.State.Final() && request.Gang.Ending == GangIntact {
+		tasks := request.Want + request.Resting + request.Live.Len + request.Succeeded + request.Failed
+		a.expect(request.Gate == GateOpen && tasks == stage.Count || request.Gate != GateOpen && tasks == request.Succeeded, "request %d accounts for %d of %d tasks", id, tasks, stage.Count)
 	}
 }
 
@@ -121,8 +134,46 @@ func (a *audit) containers() {
 		c := a.Containers.Get(id)
 		a.expect(c != nil && c.Phase != events.Ended, "the command of container %d has outlived it", id)
 	}
+	for id := range a.Doomed.All() {
+		c := a.Containers.Get(id)
+		a.expect(c != nil && c.Phase != events.Ended, "container %d is doomed but not live", id)
+	}
 	for rerun := range a.Reruns.All() {
 		request := a.Requests.Get(rerun.Request)
-		a.expect(request != nil && !a.Apps.Get(request.App).State.Final(), "a rerun has outlived request %d", rerun.Request)
+		a.expect(request != nil, "a rerun has outlived request %d", rerun.Request)
 	}
+}
+
+// ledgers recounts what each application, user and queue holds and runs.
+func (a *audit) ledgers() {
+	recount, held := New(), 0
+	for id, ledger := range a.Ledgers.All() {
+		recount.Ledgers.Edit(id).Parent = ledger.Parent
+	}
+	for id, request := range a.Requests.All() {
+		app := a.Apps.Get(request.App)
+		name := LedgerName{app.Queue, app.User, request.Shape.Label}
+		a.expect(a.FindLedger(name) == request.Ledger, "request %d is not in the ledger of %v", id, name)
+		recount.Charge(request, request.Live.Len)
+		for at := request.Ledger; at != 0; at = a.Ledgers.Get(at).Parent {
+			recount.Ledgers.Edit(at).Reserved.Add(new(times(request.Shape.Size, request.Reserved)))
+		}
+	}
+	for id, ledger := range a.Ledgers.All() {
+		want := recount.Ledgers.Get(id)
+		a.expect(ledger.Used == want.Used && ledger.Masters == want.Masters && ledger.Reserved == want.Reserved, "%v counts %v; its containers hold %v", ledger.LedgerName, ledger.Used, want.Used)
+	}
+	for id, app := range a.Apps.All() {
+		a.expect(app.Used == recount.Apps.Edit(id).Used, "application %d miscounts what it uses", id)
+		a.expect(app.State.Final() == (app.Admission == Departed), "application %d is %s at admission step %d", id, app.State, app.Admission)
+		switch app.Admission {
+		case Admitted:
+			recount.CountRunning(app.Queue, app.User, 1)
+		case AwaitingTurn:
+			_, listed := a.Held.Get(Held{app.Queue, app.User, app.Priority, id})
+			a.expect(listed && a.RunningLimit(app.Queue, app.User) != "", "application %d is held for no reason", id)
+			held++
+		}
+	}
+	a.expect(held == a.Held.Len() && slices.Equal(slices.Collect(a.Running.All()), slices.Collect(recount.Running.All())), "running applications are miscounted")
 }

@@ -15,6 +15,9 @@ type Agent struct {
 	Rack       string
 	Offer      resources.Amounts
 	Attributes map[string]string
+	Faulty     uint64
+	Enforces   []string
+	Address    string
 	Registered events.WallTime
 }
 
@@ -27,6 +30,7 @@ type Node struct {
 	Holds      Hold
 	Partition  PartitionID
 	Attributes *Attributes
+	Faulty     uint64 // a mask of the GPUs that are never given out
 	// Declared is the node's last known size. It is never capacity: it tells
 	// a request that could run here once the node is back from one that never could.
 	Declared resources.Vector
@@ -57,9 +61,11 @@ func (n *Node) Capacity() resources.Vector {
 
 // Load is the part of a node that changes with every container.
 type Load struct {
-	Free     resources.Vector // capacity less use; negative on a node that has shrunk
-	Live     List
-	Revision uint64 // the entry that last changed the node's assignment
+	Free       resources.Vector // capacity less use; negative on a node that has shrunk
+	Live       List
+	Reserved   int    // containers that it keeps room for
+	Reshuffles uint64 // counts the changes to its reservations
+	Revision   uint64 // the entry that last changed the node's assignment
 }
 
 type nodeName struct {
@@ -83,16 +89,6 @@ func (s *State) NodeName(id events.NodeID) string { return s.nodes.Get(id).Name 
 
 // Load returns the load of a node that exists.
 func (s *State) Load(id events.NodeID) Load { return *s.loads.Get(id) }
-
-// Room returns what a node has free, and how many more containers it may take.
-// A node that takes no new work has no room.
-func (s *State) Room(id events.NodeID) (free resources.Vector, slots int) {
-	if node := s.nodes.Get(id); node == nil || !node.Open() {
-		return free, 0
-	}
-	load := s.loads.Get(id)
-	return load.Free, events.MaxContainersPerNode - load.Live.Len
-}
 
 // Used returns what the containers on a node hold.
 func (s *State) Used(id events.NodeID) resources.Vector {
@@ -155,6 +151,9 @@ func (s *State) Activate(id events.NodeID, agent *Agent, size resources.Vector) 
 // Deactivate withdraws the node's capacity.
 func (s *State) Deactivate(id events.NodeID, why events.NodeState) {
 	s.changeNode(id, func(n *Node) { n.State, n.Holds = why, 0 })
+	for _, r := range s.ReservationsOn(id) {
+		s.Unreserve(r.Request)
+	}
 }
 
 // Redeclare gives a node the size that its offer has under a new catalogue. An
@@ -171,7 +170,10 @@ func (s *State) changeNode(id events.NodeID, change func(*Node)) {
 	s.members.Delete(member{node.Partition, node.Agent.Rack, id})
 	change(node)
 	node.Partition, _ = s.PartitionNamed(s.labelOf(node.Name))
-	node.Attributes = s.attributesOf(node)
+	node.Attributes, node.Faulty = s.attributesOf(node), node.Agent.Faulty|s.Setting(node.Name).Faulty
+	if node.Declared[resources.GPU] > 0 {
+		s.gpus.Edit(id)
+	}
 	s.members.Put(member{node.Partition, node.Agent.Rack, id})
 	s.partitions.Edit(node.Partition).add(node, &used)
 

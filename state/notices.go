@@ -6,22 +6,24 @@ import (
 	"github.com/weft/weft/events"
 )
 
-// Notice is a run of grants, or one completion, that a master has not yet
+// Notice is a run of grants, or one completion or warning, that a master has not yet
 // acknowledged. It stands alone, because its containers may be dropped first.
 type Notice struct {
 	App       events.AppID
 	Number    uint64
 	Ask       int64
 	Container events.ContainerID // the first of a run
-	Grant     *Grant             // nil for a completion
-	Cause     events.Cause
+	Grant     *Grant             // nil for the others
+	Cause     events.Cause       // NoCause for a warning of preemption
+	By        events.AppID
 	ExitCode  int16
 }
 
 // Grant is the part of a Notice that announces containers.
 type Grant struct {
-	Shape *Shape
-	Nodes []events.NodeID
+	Shape   *Shape
+	Nodes   []events.NodeID
+	Devices []uint64
 }
 
 func (a Notice) compare(b Notice) int {

@@ -25,6 +25,7 @@ const (
 	RulePrefer
 	RuleSlots
 	RuleRoom
+	RuleReserved
 )
 
 // Avoided is a sorted list of nodes, hosts and racks.

@@ -14,6 +14,7 @@ type Setting struct {
 	HasLabel   bool // otherwise an agent inherits its host's
 	Label      string
 	Attributes map[string]string
+	Faulty     uint64 // a mask of the GPUs of the node with this very name
 }
 
 func (a Setting) compare(b Setting) int { return strings.Compare(a.Name, b.Name) }
@@ -42,7 +43,7 @@ func (s *State) PutSetting(setting Setting) {
 	if setting.Label == "" && setting.Name == events.Host(setting.Name) {
 		setting.HasLabel = false // a host has nothing to inherit
 	}
-	if setting.HasLabel || len(setting.Attributes) > 0 {
+	if setting.HasLabel || len(setting.Attributes) > 0 || setting.Faulty != 0 {
 		s.Settings.Put(setting)
 	} else {
 		s.Settings.Delete(setting)

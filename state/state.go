@@ -6,18 +6,23 @@
 // reached through a pointer inside a record are immutable.
 package state
 
-import "github.com/weft/weft/events"
+import (
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/packing"
+)
 
 // State is the replicated state.
 type State struct {
 	Header
 
-	nodes      Table[events.NodeID, Node]
-	nodeNames  Tree[nodeName]
-	loads      Table[events.NodeID, Load]
-	partitions Table[PartitionID, Partition]
-	members    Tree[member]
-	Settings   Tree[Setting]
+	nodes        Table[events.NodeID, Node]
+	nodeNames    Tree[nodeName]
+	loads        Table[events.NodeID, Load]
+	partitions   Table[PartitionID, Partition]
+	members      Tree[member]
+	gpus         Table[events.NodeID, devices]
+	Reservations Tree[Reservation]
+	Settings     Tree[Setting]
 
 	Apps        Table[events.AppID, App]
 	AppKeys     Tree[AppKey]
@@ -29,6 +34,13 @@ type State struct {
 	Containers  Table[events.ContainerID, Container]
 	Commands    Table[events.ContainerID, *events.Command] // of live containers that a master started
 	Notices     Tree[Notice]
+	Doomed      Table[events.ContainerID, bool] // live containers that have been preempted
+	Ledgers     Table[LedgerID, Ledger]
+	ledgerKeys  Tree[ledgerKey]
+	Meters      Table[LedgerID, Meter]
+	Running     Tree[Running]
+	Held        Tree[Held]
+	Dependents  Tree[Dependent]
 	Sessions    Tree[Session]
 	Deadlines   Tree[Deadline]
 }
@@ -41,11 +53,14 @@ type Header struct {
 	Stamp   events.Stamp
 	Created events.WallTime
 	Config  *Config
+	Demand  *packing.Mix // what has been asked for, which the packing of GPUs learns from
 
 	LastApp       events.AppID
 	LastRequest   events.RequestID
 	LastContainer events.ContainerID
 	LastFinished  uint64
+	LastServed    uint64
+	LastGang      uint64
 	Ended         List // every ended container still kept, oldest first
 }
 
@@ -59,9 +74,10 @@ func New() *State {
 // collections is the one list of what a fork shares and a snapshot holds.
 func (s *State) collections() []collection {
 	return []collection{
-		&s.nodes, &s.nodeNames, &s.loads, &s.partitions, &s.members, &s.Settings,
+		&s.nodes, &s.nodeNames, &s.loads, &s.partitions, &s.members, &s.gpus, &s.Reservations, &s.Settings,
 		&s.Apps, &s.AppKeys, &s.UserApps, &s.Finished, &s.Requests, &s.AppRequests, &s.Reruns,
-		&s.Containers, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines,
+		&s.Containers, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines, &s.Doomed,
+		&s.Ledgers, &s.ledgerKeys, &s.Meters, &s.Running, &s.Held, &s.Dependents,
 	}
 }
 

@@ -91,7 +91,7 @@ func (r *Rig) awaitStatus(ctx context.Context, good func(leader, other events.Co
 
 // TimeFailover kills the leader, and measures the time until a master gets its next grant.
 func (r *Rig) TimeFailover(ctx context.Context) (killed string, took time.Duration, err error) {
-	master, err := r.Weft.StartMaster(ctx, "failover-probe")
+	master, err := r.Weft.StartMaster(ctx, client.Job{Name: "failover-probe"})
 	if err != nil {
 		return "", 0, err
 	}

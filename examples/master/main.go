@@ -42,7 +42,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer weft.Close()
-	master, err := weft.StartMaster(ctx, "primes")
+	master, err := weft.StartMaster(ctx, client.Job{Name: "primes"})
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/gpu"
 	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/resources"
 	"github.com/weft/weft/transport"
@@ -27,6 +28,8 @@ type Config struct {
 	Rack       string
 	Resources  resources.Amounts // in place of what would be detected
 	Attributes map[string]string
+	Address    string   // at which other nodes reach this one
+	Isolate    bool     // hold containers to their size, as far as this process can
 	Supervise  []string // with a directory appended, runs supervisor.Serve on it
 }
 
@@ -37,15 +40,23 @@ type agent struct {
 	supervisor *supervisor.Client
 	reconciler *Reconciler
 	output     *output
+	enforced   []string
+	hasGPUs    bool
+	gpus       []gpu.Device // if they were detected
 }
 
 // Run runs an agent until ctx ends. Its containers go on without it.
 func Run(ctx context.Context, config Config) (err error) {
 	a := &agent{config: config}
-	registration := events.Register{Rack: config.Rack, Attributes: config.Attributes}
-	if registration.Resources, err = capacity(config.Resources); err != nil {
+	if config.Isolate {
+		a.enforced = supervisor.Enforceable()
+	}
+	registration := events.Register{Rack: config.Rack, Address: config.Address, Enforces: a.enforced}
+	if a.gpus, err = describe(ctx, &registration, config); err != nil {
 		return err
 	}
+	offer, _, _ := resources.Builtin().Parse(registration.Resources) // describe has read it
+	a.hasGPUs = offer.Amounts[resources.GPU] > 0
 	if a.conn, err = transport.Dial(config.Credential); err != nil {
 		return err
 	}
@@ -65,7 +76,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := a.attach(); err != nil {
 		return err
 	}
-	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources)
+	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", a.enforced)
 	return a.loop(ctx)
 }
 
@@ -87,6 +98,7 @@ func (a *agent) loop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	go watchGPUs(ctx, a.gpus, link.SetFaulty)
 	for {
 		a.act(link.Step())
 		statuses, open, err := link.Wait(a.supervisor.Updates())
@@ -116,12 +128,15 @@ func (a *agent) act(actions Actions) {
 	if len(actions.Stop) > 0 {
 		errs = append(errs, a.supervisor.Stop(actions.Stop, stopGrace))
 	}
+	if len(actions.Evict) > 0 {
+		errs = append(errs, a.supervisor.Stop(actions.Evict, actions.Grace))
+	}
 	if len(actions.Start) > 0 {
 		launches, failed := a.prepare(actions.Start)
 		errs = append(errs, a.supervisor.Start(launches), a.supervisor.Stop(failed, 0))
 	}
 	if len(actions.Forget) > 0 {
-		errs = append(errs, a.dir.removeCredentials(actions.Forget), a.supervisor.Forget(actions.Forget))
+		errs = append(errs, a.supervisor.Forget(actions.Forget))
 	}
 	// If the supervisor has gone, its updates end and everything is compared afresh.
 	if err := errors.Join(errs...); err != nil {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 // Command returns the command line of a node agent.
 func Command() *cobra.Command {
 	var config Config
-	var credential string
+	var credential, isolation string
 	supervise := &cobra.Command{
 		Use: "supervise DIR", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return supervisor.Serve(args[0]) },
@@ -27,6 +28,9 @@ func Command() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			self, err := os.Executable()
 			if err != nil {
+				return err
+			}
+			if config.Isolate, err = ParseIsolation(isolation); err != nil {
 				return err
 			}
 			config.Supervise = append([]string{self}, strings.Fields(supervise.CommandPath())[1:]...)
@@ -43,6 +47,20 @@ func Command() *cobra.Command {
 	flags.StringVar(&config.Rack, "rack", events.DefaultRack, "this node's rack")
 	flags.Var(program.Pairs(&config.Resources), "resources", "capacity in place of what is detected, such as cpu=8,memory=16Gi")
 	flags.Var(program.Pairs(&config.Attributes), "attribute", "attributes that requests can match, such as disk=nvme (repeatable)")
+	host, _ := os.Hostname() // without one, the cluster uses the node's name
+	flags.StringVar(&config.Address, "address", host, "the name or address at which a gang's members reach this machine")
+	flags.StringVar(&isolation, "isolation", "auto", IsolationHelp)
 	program.Require(command, "dir", "credential")
 	return command
+}
+
+// IsolationHelp describes the --isolation flag.
+const IsolationHelp = "auto holds containers to their size by cgroups, if this user may; none does not"
+
+// ParseIsolation reads the --isolation flag.
+func ParseIsolation(text string) (isolate bool, err error) {
+	if text != "auto" && text != "none" {
+		return false, fmt.Errorf("--isolation is %q; it must be auto or none", text)
+	}
+	return text == "auto", nil
 }

@@ -31,7 +31,6 @@ const (
 type dataDir struct {
 	lock           *flock.Flock
 	containers     string // the supervisor's directory
-	credentials    string // of running masters
 	instance, boot uint64
 }
 
@@ -47,8 +46,8 @@ func openDataDir(dir, cluster, node string) (_ *dataDir, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	d := &dataDir{lock: flock.New(filepath.Join(dir, "lock")), credentials: filepath.Join(dir, "credentials")}
-	if err := os.MkdirAll(d.credentials, 0o700); err != nil {
+	d := &dataDir{lock: flock.New(filepath.Join(dir, "lock"))}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // a killed agent lets go in a moment
@@ -112,18 +111,4 @@ func StopContainers(dir string) error {
 		return err
 	}
 	return supervisor.Shutdown(containers)
-}
-
-func (d *dataDir) credentialPath(container uint64) string {
-	return filepath.Join(d.credentials, strconv.FormatUint(container, 10)+".json")
-}
-
-func (d *dataDir) removeCredentials(containers []uint64) error {
-	var errs []error
-	for _, id := range containers {
-		if err := os.Remove(d.credentialPath(id)); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -6,10 +6,17 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/supervisor"
+	"github.com/weft/weft/resources"
 	"github.com/weft/weft/transport"
+)
+
+const (
+	maxProcesses   = 8192 // and threads, of one container
+	credentialFile = "credential.json"
 )
 
 // inherited is all that a container gets of the agent's environment.
@@ -21,17 +28,16 @@ func (a *agent) prepare(launches []events.Launch) (ready []supervisor.Launch, fa
 	for _, launch := range launches {
 		env := a.environment(&launch)
 		for _, task := range launch.Tasks {
-			id := uint64(task.Container)
-			own := append(slices.Clip(env), fmt.Sprint("WEFT_CONTAINER=", id), fmt.Sprint("WEFT_INDEX=", task.Index))
-			if launch.MasterAttempt != 0 {
-				if err := a.saveCredential(id, launch.Credential); err != nil {
-					slog.Error("a master's credential was not saved", "container", id, "error", err)
-					failed = append(failed, id)
-					continue
-				}
-				own = append(own, "WEFT_CREDENTIAL="+a.dir.credentialPath(id), fmt.Sprint("WEFT_ATTEMPT=", launch.MasterAttempt))
+			process := supervisor.Launch{ID: uint64(task.Container), Argv: launch.Argv, Env: slices.Concat(env, a.taskEnvironment(&launch, task))}
+			if len(a.enforced) > 0 {
+				process.Limits = supervisor.Limits{Memory: launch.Size[resources.Memory], MilliCPU: launch.Size[resources.CPU], Processes: maxProcesses}
 			}
-			ready = append(ready, supervisor.Launch{ID: id, Argv: launch.Argv, Env: own})
+			if err := a.addCredential(&process, &launch); err != nil {
+				slog.Error("a master has no credential", "container", process.ID, "error", err)
+				failed = append(failed, process.ID)
+				continue
+			}
+			ready = append(ready, process)
 		}
 	}
 	return ready, failed
@@ -54,11 +60,41 @@ func (a *agent) environment(launch *events.Launch) (env []string) {
 	return env
 }
 
-func (a *agent) saveCredential(container uint64, data []byte) error {
-	credential, err := transport.ParseCredential(data)
+func (a *agent) taskEnvironment(launch *events.Launch, task events.Task) (env []string) {
+	set := func(value any, names ...string) {
+		for _, name := range names {
+			env = append(env, fmt.Sprintf("%s=%v", name, value))
+		}
+	}
+	set(task.Container, "WEFT_CONTAINER")
+	set(task.Index, "WEFT_INDEX")
+	// On a node with GPUs, a container that holds none sees none.
+	if a.hasGPUs {
+		set(strings.ReplaceAll(strings.Trim(fmt.Sprint(events.DeviceList(task.Devices)), "[]"), " ", ","), "CUDA_VISIBLE_DEVICES")
+		set("PCI_BUS_ID", "CUDA_DEVICE_ORDER") // the order of nvidia-smi
+	}
+	// torch.distributed reads the plain names, and torchrun those that start with PET_.
+	if meet := launch.Rendezvous; meet.Port != 0 {
+		set(task.Index, "RANK", "PET_NODE_RANK")
+		set(launch.Count, "WORLD_SIZE", "PET_NNODES")
+		set(0, "LOCAL_RANK")
+		set(meet.Host, "MASTER_ADDR", "PET_MASTER_ADDR")
+		set(meet.Port, "MASTER_PORT", "PET_MASTER_PORT")
+	}
+	return env
+}
+
+func (a *agent) addCredential(process *supervisor.Launch, launch *events.Launch) error {
+	if launch.MasterAttempt == 0 {
+		return nil
+	}
+	credential, err := transport.ParseCredential(launch.Credential)
 	if err != nil {
 		return err
 	}
 	credential.Controllers = a.config.Credential.Controllers
-	return credential.Save(a.dir.credentialPath(container))
+	process.Files = map[string][]byte{credentialFile: credential.Bytes()}
+	process.Env = append(process.Env,
+		"WEFT_CREDENTIAL="+supervisor.FilePath(a.dir.containers, process.ID, credentialFile), fmt.Sprint("WEFT_ATTEMPT=", launch.MasterAttempt))
+	return nil
 }

@@ -21,6 +21,7 @@ type Link struct {
 	timer      *time.Timer
 	pushes     chan *events.Assignment
 	answers    chan answer
+	faulty     chan uint64
 }
 
 type answer struct {
@@ -30,7 +31,7 @@ type answer struct {
 
 // NewLink returns a Link that lasts as long as ctx.
 func NewLink(ctx context.Context, conn *transport.Conn, reconciler *Reconciler) (*Link, error) {
-	l := &Link{ctx, conn, reconciler, time.Now(), time.NewTimer(0), make(chan *events.Assignment), make(chan answer, 1)}
+	l := &Link{ctx, conn, reconciler, time.Now(), time.NewTimer(0), make(chan *events.Assignment), make(chan answer, 1), make(chan uint64)}
 	return l, conn.OnAssignment(func(assignment *events.Assignment) {
 		select {
 		case l.pushes <- assignment:
@@ -72,6 +73,8 @@ func (l *Link) Wait(updates <-chan []supervisor.Status) (statuses []supervisor.S
 		return statuses, open, nil
 	case <-l.ctx.Done():
 	case <-l.timer.C:
+	case mask := <-l.faulty:
+		l.reconciler.SetFaulty(mask)
 	case assignment := <-l.pushes:
 		l.pace(assignment)
 		l.reconciler.Assign(assignment)
@@ -87,6 +90,14 @@ func (l *Link) Wait(updates <-chan []supervisor.Status) (statuses []supervisor.S
 		l.reconciler.Answered(a.assignment, a.err, time.Since(l.began))
 	}
 	return nil, true, nil
+}
+
+// SetFaulty tells the cluster which GPUs are faulty. Any goroutine may call it.
+func (l *Link) SetFaulty(mask uint64) {
+	select {
+	case l.faulty <- mask:
+	case <-l.ctx.Done():
+	}
 }
 
 // pace spreads the reconnections of a large cluster, well within its heartbeat timeout.

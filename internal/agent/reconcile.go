@@ -25,8 +25,9 @@ const (
 // compares the whole of what is with what should be, so no lost or repeated
 // message matters.
 type Reconciler struct {
-	registration events.Register
-	registered   bool // since this agent started
+	registration *events.Register
+	registered   bool        // since this agent started
+	sent, known  events.Body // the call in flight, and the last registration that was accepted
 	assignment   *events.Assignment
 	containers   map[events.ContainerID]*container
 
@@ -50,6 +51,8 @@ func (c *container) ended() bool { return c.status != nil && c.status.Outcome !=
 type Actions struct {
 	Start              []events.Launch
 	Stop, Kill, Forget []uint64
+	Evict              []uint64 // stop, with Grace before the kill
+	Grace              time.Duration
 	Call               events.Body // Answered must follow
 	Heartbeat          *events.Heartbeat
 	Reconnect          bool
@@ -58,7 +61,15 @@ type Actions struct {
 
 // NewReconciler returns a Reconciler that will register as given.
 func NewReconciler(registration events.Register) *Reconciler {
-	return &Reconciler{registration: registration, containers: map[events.ContainerID]*container{}}
+	return &Reconciler{registration: &registration, containers: map[events.ContainerID]*container{}}
+}
+
+// SetFaulty has the node register again if its faulty GPUs have changed.
+func (r *Reconciler) SetFaulty(mask uint64) {
+	if mask != r.registration.Faulty {
+		r.registration = new(*r.registration)
+		r.registration.Faulty = mask
+	}
 }
 
 // Adopt replaces what is known of the containers with a supervisor's full list.
@@ -98,22 +109,25 @@ func (r *Reconciler) Answered(assignment *events.Assignment, err error, now time
 	// The first call is the registration. Its answer is at least as new as
 	// anything that an earlier run of this agent acted on, which a push need not be.
 	r.registered = true
+	if _, registration := r.sent.(*events.Register); registration {
+		r.known = r.sent
+	}
 	r.Assign(assignment)
 }
 
 // Step returns what to do now.
 func (r *Reconciler) Step(now time.Duration) Actions {
 	actions := Actions{Wake: now + refusedPause}
-	var call events.Body = &r.registration
+	var call events.Body = r.registration
 	if r.registered {
 		report := r.reconcile(&actions)
 		r.beat(&actions, now)
-		if r.assignment.Active && r.assignment.Instance == r.registration.Instance {
+		if r.assignment.Active && r.assignment.Instance == r.registration.Instance && r.known == call {
 			call = r.ifDue(report, &actions, now)
 		}
 	}
 	if call != nil && !r.calling && now >= r.nextCall {
-		actions.Call, r.calling = call, true
+		actions.Call, r.sent, r.calling = call, call, true
 	}
 	return actions
 }
@@ -155,7 +169,7 @@ func (r *Reconciler) reconcile(actions *Actions) *events.Report {
 	}
 	report := &events.Report{Instance: r.registration.Instance}
 	listed, room := map[events.ContainerID]bool{}, events.MaxCallBytes/2
-	for _, id := range slices.Concat(assignment.Starting, assignment.Running, assignment.Stopping) {
+	for _, id := range slices.Concat(assignment.Starting, assignment.Running, assignment.Stopping, assignment.Evicting) {
 		listed[id] = true
 		if c := r.containers[id]; c != nil && c.ended() && room > 0 {
 			exit := exitOf(c.status)
@@ -170,12 +184,16 @@ func (r *Reconciler) reconcile(actions *Actions) *events.Report {
 	// Stopping one that the supervisor does not know records it as interrupted.
 	for _, id := range assignment.Running {
 		if r.containers[id] == nil {
-			r.stop(id, actions)
+			r.stop(id, &actions.Stop)
 		}
 	}
 	for _, id := range assignment.Stopping {
-		r.stop(id, actions)
+		r.stop(id, &actions.Stop)
 	}
+	for _, id := range assignment.Evicting {
+		r.stop(id, &actions.Evict)
+	}
+	actions.Grace = assignment.Grace
 	// The resources of a stale container may have been granted again, so it goes first.
 	if r.sweep(listed, assignment.Horizon, actions) {
 		r.start(assignment.Launches, actions)
@@ -183,10 +201,10 @@ func (r *Reconciler) reconcile(actions *Actions) *events.Report {
 	return report
 }
 
-func (r *Reconciler) stop(id events.ContainerID, actions *Actions) {
+func (r *Reconciler) stop(id events.ContainerID, list *[]uint64) {
 	if c := r.container(id); !c.stopped && !c.ended() {
 		c.stopped = true
-		actions.Stop = append(actions.Stop, uint64(id))
+		*list = append(*list, uint64(id))
 	}
 }
 
@@ -226,6 +244,8 @@ func exitOf(status *supervisor.Status) events.Exit {
 	switch status.Outcome {
 	case supervisor.LaunchFailed:
 		exit.Cause = events.CauseLaunchFailed
+	case supervisor.OutOfMemory:
+		exit.Cause = events.CauseOutOfMemory
 	case supervisor.Interrupted:
 		exit.Cause, exit.Code = events.CauseInterrupted, events.NoExitCode
 	}

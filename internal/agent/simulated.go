@@ -29,7 +29,7 @@ func Simulate(ctx context.Context, credential *transport.Credential, rack string
 				statuses = append(statuses, supervisor.Status{ID: uint64(task.Container)})
 			}
 		}
-		for _, id := range slices.Concat(actions.Stop, actions.Kill) {
+		for _, id := range slices.Concat(actions.Stop, actions.Evict, actions.Kill) {
 			statuses = append(statuses, supervisor.Status{ID: id, Outcome: supervisor.Exited})
 		}
 		if reconciler.Observe(statuses); len(statuses) == 0 {

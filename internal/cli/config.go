@@ -2,11 +2,14 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
+	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
@@ -41,16 +44,7 @@ func configText(config events.Config) (string, error) {
 
 func (c *cli) config() *cobra.Command {
 	return parent("config", "Show or change the cluster file",
-		&cobra.Command{
-			Use: "apply FILE", Short: "Apply a cluster file, whole or not at all", Args: cobra.ExactArgs(1),
-			RunE: c.connected(func(c *call) error {
-				var config events.Config
-				if err := readYAML(c.Command, c.args[0], &config); err != nil {
-					return err
-				}
-				return events.Within(c.args[0], c.weft.Configure(c.ctx, config))
-			}),
-		},
+		c.applyConfig(),
 		&cobra.Command{
 			Use: "show", Short: "Print the cluster file in force", Args: cobra.NoArgs,
 			RunE: c.connected(func(c *call) error {
@@ -66,4 +60,36 @@ func (c *cli) config() *cobra.Command {
 				return c.show(plain, func(w io.Writer) { say(w, "%s", text) })
 			}),
 		})
+}
+
+func (c *cli) applyConfig() *cobra.Command {
+	command := &cobra.Command{Use: "apply FILE", Short: "Check a cluster file, show what it changes, and apply it whole", Args: cobra.ExactArgs(1)}
+	dryRun := command.Flags().Bool("dry-run", false, "check it and show the changes, but apply nothing")
+	command.RunE = c.connected(func(c *call) error {
+		var config events.Config
+		if err := readYAML(c.Command, c.args[0], &config); err != nil {
+			return err
+		}
+		current, err := c.weft.Config(c.ctx)
+		if err != nil {
+			return err
+		}
+		before, err := configText(current)
+		after, err2 := configText(config.Keeping(current))
+		if err := errors.Join(err, err2); err != nil {
+			return err
+		}
+		apply := c.weft.Configure
+		if *dryRun {
+			apply = c.weft.CheckConfig
+		}
+		if err := apply(c.ctx, config); err != nil {
+			return events.Within(c.args[0], err)
+		}
+		changes := string(diff.Diff("in force", []byte(before), c.args[0], []byte(after)))
+		return c.show(map[string]any{"applied": !*dryRun, "diff": changes}, func(w io.Writer) {
+			say(w, "%s", cmp.Or(changes[strings.IndexByte(changes, '\n')+1:], "Nothing changes.\n"))
+		})
+	})
+	return command
 }

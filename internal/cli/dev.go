@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/agent"
 	"github.com/weft/weft/internal/dev"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/resources"
@@ -65,7 +65,7 @@ func devUp() *cobra.Command {
 	racks := flags.Int("racks", 1, "how many racks to deal the nodes to")
 	flags.Var(program.Pairs(&options.Resources), "resources", "each node's capacity in place of what is detected, such as cpu=8,memory=16Gi")
 	nodeTimeout := flags.Duration("node-timeout", time.Minute, "how long a node may be silent before it is lost")
-	isolation := flags.String("isolation", "none", "how containers are held to their size: none")
+	flags.StringVar(&options.Isolation, "isolation", "", agent.IsolationHelp+" (default auto)")
 	config := flags.String("config", "", "a cluster `FILE` to apply")
 	command.RunE = onDev(func(cluster *dev.Cluster, command *cobra.Command, _ []string) error {
 		if flags.Changed("config") {
@@ -73,9 +73,6 @@ func devUp() *cobra.Command {
 			if err := readYAML(command, *config, options.Config); err != nil {
 				return err
 			}
-		}
-		if *isolation != "none" {
-			return fmt.Errorf("--isolation is %q; the only kind is none", *isolation)
 		}
 		if *controllers < 1 || *racks < 1 || *nodeTimeout <= 0 {
 			return errors.New("--controllers, --racks and --node-timeout must be positive")

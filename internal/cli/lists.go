@@ -66,11 +66,14 @@ func (c *cli) containers() *cobra.Command {
 			return c.weft.Containers(c.ctx, filter)
 		},
 		func(k client.ContainerInfo) []any {
-			var exit any = ""
+			var exit, cause any = "", k.Cause
+			if k.Cause == events.CausePreempted {
+				cause = fmt.Sprint("preempted by ", k.PreemptedBy)
+			}
 			if k.ExitCode != nil {
 				exit = *k.ExitCode
 			}
-			return []any{k.ID, k.App, k.Stage, k.Index, k.Node, k.State, k.Resources, span(k.Granted, k.Ended), exit, k.Cause}
+			return []any{k.ID, k.App, k.Stage, k.Index, k.Node, k.State, k.Resources, span(k.Granted, k.Ended), exit, cause}
 		})
 	command.Flags().BoolVarP(&filter.All, "all", "a", false, "ended ones too")
 	command.Flags().StringVar(&app, "app", "", "only those of the application with this `ID`")
@@ -79,7 +82,7 @@ func (c *cli) containers() *cobra.Command {
 }
 
 func (c *cli) nodes() *cobra.Command {
-	return listing(c, "nodes", "List nodes", "NAME STATE RACK LABEL ATTRIBUTES CONTAINERS USED CAPACITY",
+	return listing(c, "nodes", "List nodes", "NAME STATE RACK LABEL ATTRIBUTES ENFORCES CONTAINERS USED CAPACITY",
 		func(c *call) ([]client.NodeInfo, error) {
 			nodes, err := c.weft.Nodes(c.ctx)
 			if i := slices.IndexFunc(nodes, func(n client.NodeInfo) bool { return len(n.Ignored) > 0 }); i >= 0 {
@@ -91,6 +94,14 @@ func (c *cli) nodes() *cobra.Command {
 			if n.Silent {
 				n.State += " (silent)"
 			}
-			return []any{n.Name, n.State, n.Rack, n.Label, program.Pairs(&n.Attributes), n.Containers, n.Used, n.Capacity}
+			for _, app := range n.ReservedFor {
+				n.State += events.NodeState(fmt.Sprintf(" (reserved for %d)", app))
+			}
+			for i, device := range n.GPUs {
+				if device.Faulty {
+					n.State += events.NodeState(fmt.Sprintf(" (GPU %d faulty)", i))
+				}
+			}
+			return []any{n.Name, n.State, n.Rack, n.Label, program.Pairs(&n.Attributes), strings.Join(n.Enforces, ","), n.Containers, n.Used, n.Capacity}
 		})
 }

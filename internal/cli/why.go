@@ -66,7 +66,10 @@ func printWaits(w io.Writer, waits []events.Wait) {
 			}
 		}
 		if wait.Available > 0 {
-			say(w, "  %d of %d nodes have room, and it is about to be placed\n", wait.Available, wait.Nodes)
+			say(w, "  %d of %d nodes have room\n", wait.Available, wait.Nodes)
+		}
+		for _, note := range wait.Notes {
+			say(w, "  Note: %s.\n", note)
 		}
 		lead := "Smallest change"
 		for _, fix := range wait.Fixes {

@@ -71,7 +71,7 @@ func (c *controller) lead(ctx context.Context) error {
 		case <-c.replica.RoleChanges():
 			return errors.New("there was an election")
 		case <-ticks:
-			l.Tick(now(), c.presence.hearsMajority(c.members))
+			l.Tick(now(), len(c.presence.among(c.members)) > len(c.members)/2)
 			if inFlight += leader.TickInterval; waiting && inFlight > stuckAfter && len(c.members) > 1 {
 				return errStuck
 			}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -14,14 +15,12 @@ type presence struct{ lastHeard sync.Map }
 
 func (p *presence) heard(controller string) { p.lastHeard.Store(controller, time.Now()) }
 
-func (p *presence) hearsMajority(members []string) bool {
-	present := 0
-	for _, name := range members {
-		if at, ok := p.lastHeard.Load(name); ok && time.Since(at.(time.Time)) < 3*presenceInterval {
-			present++
-		}
-	}
-	return present > len(members)/2
+// among returns the members that have been heard lately.
+func (p *presence) among(members []string) []string {
+	return slices.DeleteFunc(slices.Clone(members), func(name string) bool {
+		at, ok := p.lastHeard.Load(name)
+		return !ok || time.Since(at.(time.Time)) >= 3*presenceInterval
+	})
 }
 
 func (c *controller) showPresence(ctx context.Context) {

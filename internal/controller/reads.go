@@ -101,7 +101,7 @@ func (c *controller) serveDirect(call events.Incoming) {
 			return events.EncodeReply(0, nil, events.Refuse(events.Malformed, "a single controller answers only for its status"))
 		}
 		view := c.replica.View()
-		info := events.ControllerInfo{Name: c.name, Role: c.replica.Role(), AppliedIndex: view.Index, Members: c.members}
+		info := events.ControllerInfo{Name: c.name, Role: c.replica.Role(), AppliedIndex: view.Index, Members: c.members, Hears: c.presence.among(c.members)}
 		if query.Hash {
 			info.StateHash = c.reads.hashOf(view)
 		}

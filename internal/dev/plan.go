@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/weft/weft/internal/agent"
 	"github.com/weft/weft/internal/controller"
 	"github.com/weft/weft/resources"
 )
@@ -23,11 +24,12 @@ const (
 
 // plan is what a dev cluster consists of.
 type plan struct {
-	Version int        `json:"version"`
-	Founded bool       `json:"founded"` // every controller has been part of the cluster
-	Ports   []int      `json:"ports"`   // of c1, c2 and so on
-	Racks   int        `json:"racks"`
-	Nodes   []nodePlan `json:"nodes"`
+	Version   int        `json:"version"`
+	Founded   bool       `json:"founded"` // every controller has been part of the cluster
+	Ports     []int      `json:"ports"`   // of c1, c2 and so on
+	Isolation string     `json:"isolation"`
+	Racks     int        `json:"racks"`
+	Nodes     []nodePlan `json:"nodes"`
 }
 
 type nodePlan struct {
@@ -67,6 +69,10 @@ func (p *plan) amend(options Options) error {
 			return err
 		}
 		p.Ports = make([]int, controllers)
+	}
+	p.Isolation = cmp.Or(options.Isolation, p.Isolation, "auto")
+	if _, err := agent.ParseIsolation(p.Isolation); err != nil {
+		return err
 	}
 	p.Racks = cmp.Or(options.Racks, p.Racks, 1)
 	for len(p.Nodes) < nodes {

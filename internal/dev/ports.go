@@ -12,8 +12,9 @@ import (
 const host = "127.0.0.1"
 
 // These lie below the range that the kernel hands out, so that no outgoing
-// connection takes the ports of a controller while it is down.
-const lowestPort, highestPort = 10_000, 32_000
+// connection takes the ports of a controller while it is down, and below those
+// of gangs.
+const lowestPort, highestPort = 10_000, 20_000
 
 func portsFree(first int) bool {
 	for port := first; port < first+controller.Ports; port++ {

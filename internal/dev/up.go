@@ -23,6 +23,7 @@ type Options struct {
 	Nodes       *int
 	Racks       int
 	Resources   resources.Amounts
+	Isolation   string
 	NodeTimeout time.Duration
 	Config      *events.Config
 }
@@ -152,7 +153,7 @@ func ready(ctx context.Context, weft *client.Client, options Options) error {
 	}
 	status, err := weft.Status(ctx)
 	for _, controller := range status.Controllers {
-		if controller.AppliedIndex == 0 {
+		if controller.AppliedIndex == 0 || len(controller.Hears) < len(status.Controllers) {
 			return events.Refuse(events.Unavailable, "%s has not joined", controller.Name)
 		}
 	}

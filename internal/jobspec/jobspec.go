@@ -24,24 +24,31 @@ import (
 type Job struct {
 	Stage  `yaml:",inline"`
 	Key    string  `yaml:"key"`
+	Queue  string  `yaml:"queue"`
 	Master bool    `yaml:"master"`
 	Stages []Stage `yaml:"stages"`
 }
 
 // Stage leaves nil whatever was not given, so that no default can pose as a choice.
 type Stage struct {
-	Name     string            `yaml:"name"`
-	After    []string          `yaml:"after"`
-	Count    *int              `yaml:"count"`
-	Command  Command           `yaml:"command"`
-	Env      map[string]string `yaml:"env"`
-	Retries  int               `yaml:"retries"`
-	Priority int               `yaml:"priority"`
+	Name        string            `yaml:"name"`
+	After       []string          `yaml:"after"`
+	Count       *int              `yaml:"count"`
+	Command     Command           `yaml:"command"`
+	Env         map[string]string `yaml:"env"`
+	Retries     int               `yaml:"retries"`
+	Priority    int               `yaml:"priority"`
+	Backoff     *time.Duration    `yaml:"backoff"`
+	TimeLimit   time.Duration     `yaml:"time_limit"`
+	MaxRunning  int               `yaml:"max_running"`
+	Gang        bool              `yaml:"gang"`
+	StartWithin time.Duration     `yaml:"start_within"`
 
 	Profile   string            `yaml:"profile"`
 	CPU       *string           `yaml:"cpu"`
 	Memory    *string           `yaml:"memory"`
 	GPU       *string           `yaml:"gpu"`
+	GPUModel  []string          `yaml:"gpu_model"`
 	Resources resources.Amounts `yaml:"resources"`
 
 	Label         string              `yaml:"label"`
@@ -79,17 +86,24 @@ func (c *Command) UnmarshalYAML(node *yaml.Node) error {
 
 // Build returns the job to submit.
 func (j *Job) Build() (events.Job, error) {
-	job := events.Job{Name: j.Name, Key: j.Key, Avoid: split(j.Avoid)}
+	job := events.Job{Name: j.Name, Key: j.Key, Queue: j.Queue, Priority: j.Priority, Avoid: split(j.Avoid)}
+	for _, text := range split(j.After) {
+		id, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return job, fmt.Errorf("a job comes after applications, and %q is not the id of one", text)
+		}
+		job.After = append(job.After, events.AppID(id))
+	}
 	if j.Master {
 		job.Kind = events.Managed
 	}
 	top, stages := j.Stage, j.Stages
-	top.Name, top.Avoid = "", nil
+	top.Name, top.Avoid, top.After, top.Priority = "", nil, nil, 0
 	if len(stages) == 0 {
 		job.Avoid, top.Avoid = nil, j.Avoid
 		stages = []Stage{top}
 	} else if top.Env = nil; !reflect.DeepEqual(top, Stage{}) {
-		return job, errors.New("a job with stages takes only name, key, master, env and avoid at the top; put the rest in each stage")
+		return job, errors.New("a job with stages takes only name, key, queue, priority, after, master, env and avoid at the top; put the rest in each stage")
 	}
 	for _, spec := range stages {
 		stage, err := spec.build(j.Env)
@@ -106,10 +120,11 @@ func (j *Job) Build() (events.Job, error) {
 
 func (s *Stage) build(sharedEnv map[string]string) (events.Stage, error) {
 	stage := events.Stage{
-		Name: s.Name, After: split(s.After), Retries: s.Retries,
+		Name: s.Name, After: split(s.After), Retries: s.Retries, Backoff: s.Backoff, StartWithin: s.StartWithin,
 		Command: events.Command{Argv: s.Command, Env: map[string]string{}},
 		Request: events.Request{
 			Count: *cmp.Or(s.Count, new(1)), Priority: s.Priority, Profile: s.Profile, Resources: maps.Clone(s.Resources),
+			Gang: s.Gang, MaxLive: s.MaxRunning, TimeLimit: s.TimeLimit,
 			Where: events.Where{Label: s.Label, Avoid: split(s.Avoid), Spread: events.Spread(strings.ToLower(s.Spread)), Delay: s.LocalityDelay},
 		},
 	}
@@ -117,6 +132,9 @@ func (s *Stage) build(sharedEnv map[string]string) (events.Stage, error) {
 	maps.Copy(stage.Env, s.Env)
 	for _, key := range slices.Sorted(maps.Keys(s.Match)) {
 		stage.Match = append(stage.Match, events.Match{Key: key, OneOf: split(s.Match[key])})
+	}
+	if len(s.GPUModel) > 0 {
+		stage.Match = append(stage.Match, events.Match{Key: events.GPUModel, OneOf: split(s.GPUModel)})
 	}
 	var err error
 	for name, amount := range map[string]*string{"cpu": s.CPU, "memory": s.Memory, "gpu": s.GPU} {

@@ -8,7 +8,7 @@ import (
 // App describes an application.
 func App(id events.AppID, app *state.App) events.AppInfo {
 	return events.AppInfo{
-		ID: id, Name: app.Job.Name, User: app.User, Queue: "default", Kind: app.Job.Kind,
+		ID: id, Name: app.Job.Name, User: app.User, Queue: app.Queue, Priority: app.Priority, Kind: app.Job.Kind,
 		State: app.State, Attempt: app.Attempt, Tasks: app.Tasks, ExitCode: app.ExitCode, Message: app.Message,
 		Submitted: app.Submitted, Started: app.Started, Finished: app.Finished, Changed: app.Changed,
 	}

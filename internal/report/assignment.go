@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -25,10 +26,12 @@ func Assignment(view *state.State, id events.NodeID) *events.Assignment {
 	node, load := view.Node(id), view.Load(id)
 	a.Revision.Index, a.Instance, a.Active = load.Revision, node.Agent.Instance, node.State != events.NodeIsLost
 	a.Horizon = view.LastContainer + 1
-	launches := launches{view: view, places: map[*events.Command]int{}}
+	launches := launches{view: view, places: map[launchKey]int{}}
 	for container, c := range view.Walk(load.Live, state.ByNode) {
 		switch {
 		case !c.Launched:
+		case c.Cause == events.CausePreempted && view.Requests.Get(c.Request).IsStage():
+			a.Evicting, a.Grace = append(a.Evicting, container), view.Config.Grace
 		case c.Stopping():
 			a.Stopping = append(a.Stopping, container)
 		case c.Phase == events.Running:
@@ -46,19 +49,29 @@ func Assignment(view *state.State, id events.NodeID) *events.Assignment {
 type launches struct {
 	view   *state.State
 	list   []events.Launch
-	places map[*events.Command]int
+	places map[launchKey]int
 	size   int
+}
+
+type launchKey struct {
+	command *events.Command
+	request events.RequestID
 }
 
 func (l *launches) add(id events.ContainerID, c *state.Container) {
 	if l.size >= pageBytes {
 		return
 	}
-	app := l.view.Requests.Get(c.Request).App
-	launch := events.Launch{App: app}
+	request := l.view.Requests.Get(c.Request)
+	app := request.App
+	launch := events.Launch{App: app, Size: request.Shape.Size}
 	var command *events.Command
 	if stage := l.view.Stage(c.Request); stage != nil {
 		command, launch.Stage, launch.Count = &stage.Command, stage.Name, stage.Count
+		if stage.Gang {
+			head := l.view.Node(request.Gang.Head)
+			launch.Rendezvous = events.Rendezvous{Host: cmp.Or(head.Agent.Address, events.Host(head.Name)), Port: request.Gang.Port, Restarts: request.Gang.Failures}
+		}
 		if a := l.view.Apps.Get(app); a.Job.Kind == events.Managed {
 			launch.MasterAttempt = a.Attempt
 			l.size += 2048 // its credential
@@ -66,13 +79,13 @@ func (l *launches) add(id events.ContainerID, c *state.Container) {
 	} else {
 		command = *l.view.Commands.Get(id)
 	}
-	place, known := l.places[command]
+	place, known := l.places[launchKey{command, c.Request}]
 	if !known {
 		place, launch.Command = len(l.list), *command
-		l.places[command] = place
+		l.places[launchKey{command, c.Request}] = place
 		l.list = append(l.list, launch)
 		l.size += len(events.Encode(&launch))
 	}
-	l.list[place].Tasks = append(l.list[place].Tasks, events.Task{Container: id, Index: int(c.Index)})
-	l.size += 32
+	l.list[place].Tasks = append(l.list[place].Tasks, events.Task{Container: id, Index: int(c.Index), Devices: c.Devices})
+	l.size += 50
 }

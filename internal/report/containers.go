@@ -35,10 +35,11 @@ func containers(view *state.State, caller events.Identity, q *events.ListContain
 		info := shared
 		info.ID, info.Index, info.Node, info.State = id, int(c.Index), view.NodeName(c.Node), c.Phase
 		info.Cause, info.Granted, info.Ended = c.Cause, c.Granted, c.Ended
+		info.PreemptedBy, info.GPUs = c.PreemptedBy, events.DeviceList(c.Devices)
 		if c.ExitCode != events.NoExitCode {
 			info.ExitCode = new(int(c.ExitCode))
 		}
-		return info, 130 + len(info.Node) + len(info.Stage) + namedBytes(info.Resources)
+		return info, 150 + len(info.GPUs) + len(info.Node) + len(info.Stage) + namedBytes(info.Resources)
 	}), nil
 }
 

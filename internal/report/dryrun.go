@@ -29,7 +29,7 @@ func dryRun(view *state.State, caller events.Identity, job events.Job) (preview 
 	}
 	app := after.Apps.Get(receipt.App)
 	for i, stage := range job.Stages {
-		resolution, err := fsm.ResolveStage(view, &job, i)
+		resolution, err := fsm.ResolveStage(view, app.Queue, app.User, &job, i)
 		if err != nil {
 			return preview, err
 		}
@@ -39,6 +39,7 @@ func dryRun(view *state.State, caller events.Identity, job events.Job) (preview 
 		})
 		preview.Resources = preview.Stages[0].Resources
 	}
+	preview.Queue = app.Queue
 	explanation, err := why(after, caller, receipt.App)
 	preview.StartsNow, preview.Notes, preview.Waits = app.Tasks.Live > 0, receipt.Notes, explanation.Waits
 	return preview, err

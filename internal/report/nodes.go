@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
 	"github.com/weft/weft/state"
 )
 
@@ -15,8 +16,15 @@ func nodes(view *state.State, q *events.ListNodes) events.Page[events.NodeInfo] 
 			Name: node.Name, State: node.State, Silent: node.Holds&state.HoldSilent != 0, Rack: node.Agent.Rack,
 			Capacity: catalog.Name(node.Capacity()), Used: catalog.Name(view.Used(id)), Containers: view.Load(id).Live.Len,
 			Registered: node.Agent.Registered, Label: view.Partition(node.Partition).Label, Attributes: node.Attributes.Map(),
+			Enforces: node.Agent.Enforces,
 		}
-		size := 130 + len(info.Label)
+		for i, used := range view.DeviceUse(id) {
+			info.GPUs = append(info.GPUs, events.DeviceInfo{Used: events.Decimal(resources.Fractional.Format(int64(used))), Faulty: node.Faulty&(1<<i) != 0})
+		}
+		for _, held := range view.ReservationsOn(id) {
+			info.ReservedFor = append(info.ReservedFor, view.Requests.Get(held.Request).App)
+		}
+		size := 180 + len(info.Label) + 20*len(info.GPUs) + 9*len(info.ReservedFor)
 		for _, name := range slices.Sorted(maps.Keys(node.Agent.Offer)) {
 			if catalog.Slot(name) < 0 {
 				info.Ignored, size = append(info.Ignored, name), size+2+len(name)

@@ -16,15 +16,21 @@ func Notices(view *state.State, app events.AppID, after uint64) events.Notices {
 			break
 		}
 		result.Last = notice.Number
+		if notice.Grant == nil && notice.Cause == events.NoCause {
+			result.Warnings = append(result.Warnings, events.Warning{Notice: notice.Number, Container: notice.Container, Within: view.Config.Grace})
+			size += 60
+			continue
+		}
 		if notice.Grant == nil {
 			result.Completions = append(result.Completions, events.Completion{
 				Notice: notice.Number, Ask: notice.Ask, Container: notice.Container, Cause: notice.Cause, ExitCode: int(notice.ExitCode),
+				PreemptedBy: notice.By,
 			})
 			size += 60
 			continue
 		}
 		run := events.GrantRun{
-			Notice: notice.Number, Ask: notice.Ask, First: notice.Container,
+			Notice: notice.Number, Ask: notice.Ask, First: notice.Container, Devices: notice.Grant.Devices,
 			Resources: view.Config.Catalog.Name(notice.Grant.Shape.Size), Nodes: make([]uint32, len(notice.Grant.Nodes)),
 		}
 		for i, node := range notice.Grant.Nodes {
@@ -42,7 +48,7 @@ func Notices(view *state.State, app events.AppID, after uint64) events.Notices {
 			run.Nodes[i] = place
 		}
 		result.Grants = append(result.Grants, run)
-		size += 60 + namedBytes(run.Resources) + 3*len(run.Nodes)
+		size += 60 + namedBytes(run.Resources) + 3*len(run.Nodes) + 9*len(run.Devices)
 	}
 	return result
 }

@@ -27,6 +27,12 @@ func Answer(view *state.State, now events.Stamp, caller events.Identity, query e
 		return nodes(view, q), nil
 	case *events.ListLabels:
 		return labels(view, q), nil
+	case *events.ListQueues:
+		return queues(view, q), nil
+	case *events.ListUsage:
+		return usage(view, now.Now, q)
+	case *events.CheckConfig:
+		return fsm.Resume(view).Apply(events.Event{From: caller, What: events.Tagged{Body: &q.Configure}})
 	case *events.GetConfig:
 		return config(view), nil
 	case *events.Why:

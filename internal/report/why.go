@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/scheduler"
@@ -22,7 +24,7 @@ func why(view *state.State, caller events.Identity, id events.AppID) (events.Exp
 	for _, requestID := range view.RequestsOf(id) {
 		request := view.Requests.Get(requestID)
 		switch {
-		case app.State.Final() || request.Want == 0 && request.Gate != state.GateClosed:
+		case app.State.Final() || request.Want+request.Resting == 0 && request.Gate != state.GateClosed && request.Gang.Ending == state.GangIntact:
 		case len(e.Waits) == maxWaits:
 			e.Omitted++
 		default:
@@ -37,18 +39,50 @@ func why(view *state.State, caller events.Identity, id events.AppID) (events.Exp
 
 func explain(view *state.State, id events.RequestID) (wait events.Wait) {
 	request, stage := view.Requests.Get(id), view.Stage(id)
-	if request.Gate == state.GateClosed {
+	if blocker := before(view, id); blocker.Rule != "" {
 		wait = events.Wait{
-			Count: stage.Count, Resources: view.Config.Catalog.Name(request.Shape.Size), Nodes: view.NodeCount(),
-			Blockers: []events.Blocker{earlierStages(view, view.Apps.Get(request.App), stage)},
+			Count: cmp.Or(request.Want, request.Resting), Resources: view.Config.Catalog.Name(request.Shape.Size),
+			Nodes: view.NodeCount(), Held: true, Blockers: []events.Blocker{blocker},
 		}
-	} else {
-		wait = scheduler.Explain(view, id)
+		if wait.Count == 0 {
+			wait.Count = stage.Count - request.Succeeded
+		}
+	} else if wait = scheduler.Explain(view, id); request.Resting > 0 {
+		wait.Notes = append(wait.Notes, backoff(view, id))
 	}
 	if wait.Request = (&events.Ask{ID: request.Ask}).Title(); stage != nil {
 		wait.Request = stage.Title()
 	}
 	return wait
+}
+
+// before returns what keeps a request from even waiting for nodes, if anything does.
+func before(view *state.State, id events.RequestID) events.Blocker {
+	request := view.Requests.Get(id)
+	switch app := view.Apps.Get(request.App); {
+	case app.Admission == state.AwaitingApps:
+		var unfinished []string
+		for _, earlier := range app.Job.After {
+			if other := view.Apps.Get(earlier); other != nil && !other.State.Final() {
+				unfinished = append(unfinished, fmt.Sprintf("%d (%s)", earlier, other.State))
+			}
+		}
+		return events.Blocker{Rule: "after", Detail: events.Clip("comes after application " + strings.Join(unfinished, ", "))}
+	case app.Admission == state.AwaitingTurn:
+		return events.Blocker{Rule: "running_limit", Detail: view.RunningLimit(app.Queue, app.User) + ", and is at that limit"}
+	case request.Gate == state.GateClosed:
+		return earlierStages(view, app, view.Stage(id))
+	case request.Gang.Ending != state.GangIntact:
+		return events.Blocker{Rule: "gang", Detail: fmt.Sprintf("the gang has ended, and %d of its members are still stopping", request.Live.Len)}
+	case request.Want == 0:
+		return events.Blocker{Rule: "backoff", Detail: backoff(view, id)}
+	}
+	return events.Blocker{}
+}
+
+func backoff(view *state.State, id events.RequestID) string {
+	next, _ := view.Reruns.First(state.Rerun{Request: id, At: 1})
+	return fmt.Sprintf("%d failed and wait out a back-off; the next is retried in %v", view.Requests.Get(id).Resting, max(next.At-view.Stamp.Now, 0).Round(time.Millisecond))
 }
 
 func earlierStages(view *state.State, app *state.App, stage *events.Stage) events.Blocker {

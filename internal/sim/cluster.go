@@ -109,5 +109,8 @@ func (c *Cluster) settle() []leader.Message {
 		}
 		c.leader.Committed(c.view)
 	}
+	if c.leader.Faults > 0 {
+		panic("the FSM refused one of the scheduler's decisions")
+	}
 	return c.leader.Outbox()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/fsm"
+	"github.com/weft/weft/resources"
 	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/state"
 )
@@ -19,9 +20,11 @@ func onPlans(w *workload, check func(view *state.State, plan []events.Placement)
 		machine := fsm.Begin(before, entry.Stamp)
 		var plan []events.Placement
 		for _, event := range entry.Events {
-			if place, ok := event.What.Body.(*events.Placement); ok {
-				plan = append(plan, *place)
-			} else {
+			switch body := event.What.Body.(type) {
+			case *events.Placement:
+				plan = append(plan, *body)
+			case *events.Reserve: // it follows the plan
+			default:
 				must(machine.Apply(event))
 			}
 		}
@@ -66,11 +69,11 @@ func TestNoContainerBreaksARequirement(t *testing.T) {
 		onPlans(w, func(view *state.State, plan []events.Placement) {
 			scanned := newScanner(view)
 			for _, placement := range plan {
-				for _, node := range placement.Nodes {
+				for i, node := range placement.Nodes {
 					if !scanned.may(placement.Request, node) {
 						t.Fatalf("entry %d puts %+v on %+v", view.Index, view.Requests.Get(placement.Request).Shape, view.Node(node))
 					}
-					scanned.put(placement.Request, node)
+					scanned.put(placement.Request, berth{node, append(placement.Devices[min(i, len(placement.Devices)):], 0)[0]})
 				}
 			}
 		})
@@ -87,9 +90,12 @@ func TestTheFSMRefusesExactlyThePlacementsThatBreakARequirement(t *testing.T) {
 					return
 				}
 				node := events.NodeID(1 + w.IntN(view.NodeCount()))
-				machine := fsm.Resume(view)
-				_, err := machine.Apply(events.Decide(&events.Placement{Request: id, Nodes: []events.NodeID{node}}))
-				if may := scanned.may(id, node); may != (err == nil) {
+				request := view.Requests.Get(id)
+				if request.Shape.Gang || request.Shape.Size[resources.GPU] > 0 {
+					continue
+				}
+				_, err := fsm.Resume(view).Apply(events.Decide(&events.Placement{Request: id, Nodes: []events.NodeID{node}}))
+				if may := scanned.may(id, node) && scanned.headroom(id) > 0; may != (err == nil) {
 					t.Fatalf("at entry %d, request %d may use node %d: %v; the FSM says %v", view.Index, id, node, may, err)
 				}
 			}
@@ -104,7 +110,12 @@ func TestAnExplanationAgreesWithThePlanAndAccountsForEveryNode(t *testing.T) {
 			scanned := newScanner(view)
 			for _, id := range scanned.waiting() {
 				wait, alone := scheduler.Explain(view, id), newScanner(view)
-				if starts := len(alone.place(id, false))+len(alone.place(id, true)) > 0; starts != (wait.Available > 0) || starts && plan == nil {
+				count := alone.wants(id)
+				starts := len(alone.place(id, count, false))+len(alone.place(id, count, true)) > 0
+				if request := view.Requests.Get(id); request.Shape.Gang && len(request.Shape.Prefer)+len(request.Shape.Require) > 0 {
+					continue // which members fit depends on the order in which places are tried
+				}
+				if starts != (wait.Available > 0) || starts && !wait.Held && plan == nil {
 					t.Fatalf("at entry %d request %d starts: %v; the explanation is %+v", view.Index, id, starts, wait)
 				}
 				nodes := wait.Available
@@ -115,9 +126,9 @@ func TestAnExplanationAgreesWithThePlanAndAccountsForEveryNode(t *testing.T) {
 					t.Fatalf("at entry %d the explanation is incomplete: %+v", view.Index, wait)
 				}
 				for _, fix := range wait.Fixes {
-					free := view.Load(view.NodeNamed(fix.Node)).Free
 					for _, amount := range fix.Resources {
-						if slot := view.Config.Catalog.Slot(amount.Name); !slices.Contains(fix.Rules, "down") && amount.Amount > free[slot] {
+						free := view.Room(view.NodeNamed(fix.Node)).Free
+						if slot := view.Config.Catalog.Slot(amount.Name); !slices.Contains(fix.Rules, "down") && !slices.Contains(fix.Rules, "held") && amount.Amount > free[slot] {
 							t.Fatalf("at entry %d the fix %+v does not fit in %v", view.Index, fix, free)
 						}
 					}

@@ -2,52 +2,136 @@ package sim_test
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/weft/weft/events"
-	"github.com/weft/weft/resources"
+	"github.com/weft/weft/packing"
 	"github.com/weft/weft/state"
 )
 
 // scanner is the placement policy written plainly, one container at a time. It
-// shares no rule, index, class or parking with the scheduler, so it can judge it.
+// shares no rule, index, line or parking with the scheduler, so it can judge it.
+// Only the choice among nodes with GPUs is the packer's, which has its own oracle.
 type scanner struct {
-	*state.State
-	nodes  []state.Node
-	free   []resources.Vector
-	live   map[events.RequestID][]events.NodeID
-	placed map[events.RequestID]int
+	*state.State // a fork, in which what is placed is charged
+	nodes        []state.Node
+	rooms        []state.Room
+	live         map[events.RequestID][]events.NodeID
+	placed       map[events.RequestID][]berth
+	want         map[events.RequestID]int
+}
+
+type berth struct {
+	node    events.NodeID
+	devices uint64
 }
 
 func newScanner(view *state.State) *scanner {
-	s := &scanner{view, make([]state.Node, view.NodeCount()+1), make([]resources.Vector, view.NodeCount()+1), map[events.RequestID][]events.NodeID{}, map[events.RequestID]int{}}
+	s := &scanner{
+		view.Fork(), make([]state.Node, view.NodeCount()+1), make([]state.Room, view.NodeCount()+1),
+		map[events.RequestID][]events.NodeID{}, map[events.RequestID][]berth{}, map[events.RequestID]int{},
+	}
 	for id, node := range view.Nodes(0) {
-		s.nodes[id], s.free[id] = node, view.Load(id).Free
+		s.nodes[id], s.rooms[id] = node, view.Room(id)
+	}
+	for id, request := range view.Requests.All() {
+		if open := view.Open(request); open > 0 {
+			s.want[id] = open
+		}
 	}
 	return s
 }
 
-func (s *scanner) waiting() (ids []events.RequestID) {
-	for id, request := range s.Requests.All() {
-		if request.Want > 0 {
-			ids = append(ids, id)
+func (s *scanner) waiting() []events.RequestID { return slices.Sorted(maps.Keys(s.want)) }
+
+func (s *scanner) wants(id events.RequestID) int { return s.want[id] - len(s.placed[id]) }
+
+func (s *scanner) headroom(id events.RequestID) int {
+	count, _ := s.Headroom(s.Requests.Get(id))
+	return count
+}
+
+// turn lists what decides whose turn it is, from the top of the tree down.
+func (s *scanner) turn(id events.RequestID, bySize bool) []int64 {
+	request := s.Requests.Get(id)
+	app, capacity := s.Apps.Get(request.App), s.Reach(request.Shape.Label)
+	fifo, share := s.Config.Queue(app.Queue).FIFO, int64(0)
+	if !fifo && app.Tasks.Live > 0 {
+		share = 1 + app.Used.Share(&capacity)
+	}
+	key := []int64{-int64(app.Priority), share, int64(request.App), -int64(request.Shape.Priority), int64(id)}
+	for at := request.Ledger; at != 0; at = s.Ledgers.Get(at).Parent {
+		switch ledger := s.Ledgers.Get(at); {
+		case ledger.Parent == 0 && bySize:
+			key = []int64{int64(at), -request.Shape.Size.Share(&capacity), int64(id)}
+		case ledger.Parent == 0:
+			key = append([]int64{int64(at)}, key...)
+		case ledger.User == "":
+			weight := s.Config.Queue(ledger.Queue).In(ledger.Label).Weight
+			key = append([]int64{ledger.Claimed().Share(&capacity) * 1000 / weight, int64(ledger.Served), int64(at)}, key...)
+		case !fifo:
+			key = append([]int64{ledger.Claimed().Share(&capacity), int64(ledger.Served), int64(at)}, key...)
 		}
 	}
-	slices.SortStableFunc(ids, func(a, b events.RequestID) int {
-		x, y := s.Requests.Get(a), s.Requests.Get(b)
-		return cmp.Or(cmp.Compare(x.App, y.App), cmp.Compare(y.Shape.Priority, x.Shape.Priority))
-	})
-	return ids
+	return key
+}
+
+// guaranteed returns how many more of a request's containers are within a guarantee.
+func (s *scanner) guaranteed(id events.RequestID) (most int) {
+	request := s.Requests.Get(id)
+	for at := s.Ledgers.Get(request.Ledger).Parent; at != 0; at = s.Ledgers.Get(at).Parent {
+		ledger, count, applies := s.Ledgers.Get(at), state.Unbounded, false
+		for slot, amount := range s.Config.Queue(ledger.Queue).In(ledger.Label).Guarantee {
+			if need := request.Shape.Size[slot]; amount > 0 && need > 0 {
+				count, applies = min(count, int((amount-ledger.Used[slot])/need)), true
+			}
+		}
+		if applies {
+			most = max(most, count)
+		}
+	}
+	return most
 }
 
 func (s *scanner) plan() (plan []events.Placement) {
-	for _, borrowing := range []bool{false, true} {
-		for _, id := range s.waiting() {
-			if nodes := s.place(id, borrowing); nodes != nil {
-				plan = append(plan, events.Placement{Request: id, Nodes: nodes})
+	const withinGuarantee, withinReservation, borrowing = 0, 1, 3
+	var order []events.RequestID
+	for lane := range 4 {
+		for open := s.waiting(); len(open) > 0; {
+			id := slices.MinFunc(open, func(a, b events.RequestID) int {
+				return slices.Compare(s.turn(a, lane == withinReservation), s.turn(b, lane == withinReservation))
+			})
+			request := s.Requests.Get(id)
+			count, least := min(s.wants(id), max(s.Apps.Get(request.App).Tasks.Live/128, 1)), 1
+			if request.Shape.Gang {
+				count, least = s.wants(id), s.wants(id)
+			}
+			if count = min(count, s.headroom(id)); lane == withinGuarantee {
+				count = min(count, s.guaranteed(id))
+			} else if lane == withinReservation {
+				count = min(count, request.Owed()-len(s.placed[id]))
+			}
+			var got []berth
+			if count > 0 && count >= least {
+				got = s.place(id, count, lane == borrowing)
+			}
+			if len(got) == 0 {
+				open = slices.DeleteFunc(open, func(other events.RequestID) bool { return other == id })
+			} else if s.Charge(request, len(got)); !slices.Contains(order, id) {
+				order = append(order, id)
 			}
 		}
+	}
+	for _, id := range order {
+		placement := events.Placement{Request: id}
+		for _, b := range slices.SortedStableFunc(slices.Values(s.placed[id]), func(a, b berth) int { return cmp.Compare(a.node, b.node) }) {
+			if placement.Nodes = append(placement.Nodes, b.node); b.devices != 0 {
+				placement.Devices = append(placement.Devices, b.devices)
+			}
+		}
+		plan = append(plan, placement)
 	}
 	return plan
 }
@@ -81,7 +165,7 @@ func (s *scanner) takes(id events.RequestID, places []events.Place, node events.
 func (s *scanner) may(id events.RequestID, at events.NodeID) bool {
 	request, node := s.Requests.Get(id), &s.nodes[at]
 	shape := request.Shape
-	if !node.Open() || !shape.Size.Fits(&s.free[at]) {
+	if !node.Open() || !shape.Size.Fits(&s.rooms[at].Free) {
 		return false
 	}
 	partition := s.Partition(node.Partition)
@@ -94,29 +178,77 @@ func (s *scanner) may(id events.RequestID, at events.NodeID) bool {
 		(shape.Spread != events.OnePerRack || s.liveAt(id, node.Agent.Rack) == 0)
 }
 
-func (s *scanner) put(id events.RequestID, node events.NodeID) {
+func (s *scanner) put(id events.RequestID, b berth) {
 	s.liveAt(id, "")
-	s.live[id] = append(s.live[id], node)
-	s.free[node].Sub(&s.Requests.Get(id).Shape.Size)
-	s.placed[id]++
+	s.live[id], s.placed[id] = append(s.live[id], b.node), append(s.placed[id], b)
+	s.rooms[b.node].Take(&s.Requests.Get(id).Shape.Size, b.devices)
 }
 
-func (s *scanner) place(id events.RequestID, borrowing bool) (picked []events.NodeID) {
+// best returns the first wanted node without GPUs, or else the packer's choice.
+func (s *scanner) best(id events.RequestID, wanted func(events.NodeID) bool) berth {
+	size, among := &s.Requests.Get(id).Shape.Size, make([]uint64, len(s.nodes)/64+1)
+	for node := events.NodeID(1); int(node) < len(s.nodes); node++ {
+		if s.may(id, node) && wanted(node) && size.Fits(new(s.Spare(node, s.rooms[node].Free, id))) {
+			if s.rooms[node].Devices == nil {
+				return berth{node: node}
+			}
+			among[node/64] |= 1 << (node % 64)
+		}
+	}
+	if slices.Max(among) == 0 {
+		return berth{}
+	}
+	var packer packing.Packer
+	packer.SetMix(s.Demand)
+	for node, room := range s.rooms {
+		if room.Devices != nil {
+			usable := make([]int16, len(room.Devices))
+			for i := range usable {
+				usable[i] = room.Usable(i)
+			}
+			packer.SetNode(uint32(node), &packing.Node{Free: room.Free, Devices: usable, Model: s.nodes[node].Attributes.Map()[events.GPUModel]})
+		}
+	}
+	node, devices := packer.Best(size, among)
+	return berth{events.NodeID(node), devices}
+}
+
+// place places up to count containers, or for a gang all or none.
+func (s *scanner) place(id events.RequestID, count int, borrowing bool) []berth {
+	shape, before := s.Requests.Get(id).Shape, len(s.placed[id])
+	if !borrowing || shape.Gang {
+		s.placeAmong(id, before+count, false)
+	}
+	if borrowing {
+		s.placeAmong(id, before+count, true)
+	}
+	if got := s.placed[id][before:]; shape.Gang && len(got) < count {
+		for _, b := range got {
+			s.rooms[b.node].Give(&shape.Size, b.devices)
+		}
+		s.live[id], s.placed[id] = s.live[id][:len(s.live[id])-len(got)], s.placed[id][:before]
+	}
+	return s.placed[id][before:]
+}
+
+func (s *scanner) placeAmong(id events.RequestID, total int, borrowed bool) {
 	request := s.Requests.Get(id)
 	shape := request.Shape
 	fill := func(limit int, wanted func(events.NodeID) bool) {
-		for i := range s.nodes[1:] {
-			node := events.NodeID(i + 1)
-			for s.placed[id] < limit && s.may(id, node) && wanted(node) && borrowing == (s.Partition(s.nodes[node].Partition).Label != shape.Label) {
-				s.put(id, node)
-				picked = append(picked, node)
+		for len(s.placed[id]) < min(limit, total) {
+			b := s.best(id, func(n events.NodeID) bool {
+				return wanted(n) && borrowed == (s.Partition(s.nodes[n].Partition).Label != shape.Label)
+			})
+			if b.node == 0 {
+				return
 			}
+			s.put(id, b)
 		}
 	}
 	nodes := slices.DeleteFunc(slices.Clone(shape.Prefer), events.Place.IsRack)
-	fill(request.Want, func(n events.NodeID) bool { return s.takes(id, nodes, n) })
+	fill(total, func(n events.NodeID) bool { return s.takes(id, nodes, n) })
 	racks := slices.DeleteFunc(slices.Clone(shape.Prefer), func(p events.Place) bool { return !p.IsRack() })
-	fill(request.Want, func(n events.NodeID) bool { return s.takes(id, racks, n) })
+	fill(total, func(n events.NodeID) bool { return s.takes(id, racks, n) })
 
 	waited, delay := s.Stamp.Now-request.Since, *cmp.Or(shape.Delay, &s.Config.LocalityDelay)
 	if len(nodes) > 0 && waited >= delay {
@@ -126,16 +258,14 @@ func (s *scanner) place(id events.RequestID, borrowing bool) (picked []events.No
 				neighbours = append(neighbours, events.Place{Name: node.Agent.Rack})
 			}
 		}
-		fill(request.Want, func(n events.NodeID) bool { return s.takes(id, neighbours, n) })
+		fill(total, func(n events.NodeID) bool { return s.takes(id, neighbours, n) })
 		waited -= delay
 	}
-	limit := request.Want
+	limit := s.want[id]
 	for _, place := range shape.Prefer {
 		if waited < delay {
 			limit -= max(cmp.Or(place.Count, state.Unbounded)-s.liveAt(id, place.Name), 0)
 		}
 	}
 	fill(limit, func(events.NodeID) bool { return true })
-	slices.Sort(picked)
-	return picked
 }

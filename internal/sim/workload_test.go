@@ -39,15 +39,20 @@ func oneOf[T any](w *workload, choices ...T) T { return choices[w.IntN(len(choic
 var admin = events.Identity{Role: events.RoleAdmin, Name: "root"}
 
 func (w *workload) run(steps int) {
-	w.configure()
+	for w.View().Config.Queue("a") == nil {
+		w.configure()
+	}
 	for i := range w.nodes * 3 / 4 {
 		w.register(nodeNamed(i))
 	}
 	actions := []func(){
 		w.submit, w.submit, w.submit, w.report, w.report, w.report, w.report, w.update, w.update, w.update,
-		w.kill, w.finish, w.silence, w.FailOver, w.relabel, w.configure,
+		w.kill, w.finish, w.silence, w.FailOver, w.relabel, w.configure, w.move, w.rerun, w.markGPU,
 		func() { w.register(w.node()) },
-		func() { w.Advance(oneOf(w, time.Second, 4*time.Second, 4*time.Minute, 2*time.Hour)) },
+		func() { w.Advance(time.Second) },
+		func() {
+			w.Advance(oneOf(w, time.Second, time.Second, 4*time.Second, 11*time.Second, 4*time.Minute, 2*time.Hour))
+		},
 	}
 	for range steps {
 		oneOf(w, actions...)()
@@ -81,7 +86,7 @@ func (w *workload) register(node events.Identity) {
 	w.call(node, &events.Register{Instance: 1, Boot: w.boots, Rack: w.rack(), Resources: resources.Amounts{
 		"cpu": fmt.Sprint(2 + w.IntN(15)), "memory": fmt.Sprint(1+w.IntN(32), "Gi"), "gpu": fmt.Sprint(oneOf(w, 0, 0, 2, 4)),
 		"lic": oneOf(w, "0", "3"),
-	}, Attributes: map[string]string{"model": oneOf(w, "a", "b", "c")}})
+	}, Attributes: map[string]string{events.GPUModel: oneOf(w, "a", "b", "c")}})
 }
 
 func (w *workload) request() events.Request {
@@ -89,11 +94,17 @@ func (w *workload) request() events.Request {
 		"cpu":    oneOf(w, "1", "2", "8", fmt.Sprint(100+w.IntN(6000), "m")),
 		"memory": oneOf(w, "1Gi", "4Gi", fmt.Sprint(1+w.IntN(12000), "Mi")),
 	}}
-	if w.IntN(5) == 0 {
-		request.Resources[oneOf(w, "gpu", "gpu", "lic", "unknown")] = oneOf(w, "1", "2")
+	if w.IntN(4) == 0 {
+		request.Resources[oneOf(w, "gpu", "gpu", "lic", "unknown")] = oneOf(w, "1", "2", "0.5", "0.3")
+	}
+	request.Gang, request.TimeLimit = w.IntN(6) == 0, oneOf(w, 0, 0, 2*time.Second, time.Hour)
+	if request.Gang {
+		request.Count = 1 + w.IntN(5)
+	} else {
+		request.MaxLive = oneOf(w, 0, 0, 0, 2)
 	}
 	request.Profile = oneOf(w, "", "", "", "", "small", "minimum")
-	if w.IntN(2) == 0 {
+	if w.IntN(3) == 0 {
 		request.Where = w.where()
 	}
 	return request
@@ -122,7 +133,7 @@ func (w *workload) places() []events.Place {
 func (w *workload) where() events.Where {
 	return events.Where{
 		Label: w.label(), Require: w.places(), Prefer: oneOf(w, w.places(), append(w.places(), events.Place{Name: w.node().Name})), Avoid: w.names(),
-		Match:  oneOf(w, nil, nil, nil, []events.Match{{Key: "model", OneOf: []string{"a", oneOf(w, "b", "z")}}}),
+		Match:  oneOf(w, nil, nil, nil, []events.Match{{Key: events.GPUModel, OneOf: []string{"a", oneOf(w, "b", "z")}}}),
 		Spread: oneOf(w, "", "", "", "", events.OnePerNode, events.OnePerRack),
 		Delay:  oneOf(w, nil, nil, new(time.Duration(0)), new(time.Minute)),
 	}
@@ -132,9 +143,39 @@ func (w *workload) relabel() {
 	w.call(admin, oneOf[events.Body](w,
 		&events.SetLabels{ByNode: map[string]string{w.node().Name: w.label(), w.node().Name: w.label()}},
 		&events.SetLabels{ByNode: map[string]string{w.node().Name: w.label()}},
-		&events.SetAttributes{Node: w.node().Name, Attributes: map[string]string{"model": oneOf(w, "", "a", "z")}},
+		&events.SetAttributes{Node: w.node().Name, Attributes: map[string]string{events.GPUModel: oneOf(w, "", "a", "z")}},
 		&events.RemoveLabels{Labels: []string{oneOf(w, "x", "s", "none", "none")}},
 	))
+}
+
+func (w *workload) queue(under ...string) events.QueueConfig {
+	q := events.QueueConfig{
+		Share: events.Share{
+			Weight:    oneOf(w, "", "3", "0.5"),
+			Guarantee: oneOf(w, nil, nil, resources.Amounts{"cpu": fmt.Sprint(w.nodes * (1 + len(under)))}, resources.Amounts{"gpu": fmt.Sprint(2 + 2*len(under))}),
+			Max:       oneOf(w, nil, nil, nil, resources.Amounts{"cpu": fmt.Sprint(4 * w.nodes)}),
+		},
+		Labels: oneOf(w, nil, nil, nil, events.Map[events.Share]{"s": {Max: resources.Amounts{"memory": "16Gi"}}}),
+		Order:  oneOf(w, "", "", events.FIFOOrder), PreemptForShare: w.IntN(3) == 0, Queues: events.Map[events.QueueConfig]{},
+		MaxRunning: oneOf(w, 0, 0, 0, 3), UserMaxRunning: oneOf(w, 0, 0, 0, 2), MasterPercent: oneOf(w, 0, 10),
+		UserMax: oneOf(w, nil, nil, nil, resources.Amounts{"cpu": "12"}),
+	}
+	for _, name := range under {
+		q.Queues[name] = w.queue()
+	}
+	return q
+}
+
+func (w *workload) leaf() string { return oneOf(w, "default", "a.x", "a.y", "b") }
+
+func (w *workload) move() {
+	w.call(admin, &events.Move{App: w.app(), Queue: oneOf(w, "", w.leaf()), Priority: oneOf(w, nil, new(w.IntN(3)))})
+}
+
+func (w *workload) rerun() { w.call(admin, &events.Rerun{App: w.app()}) }
+
+func (w *workload) markGPU() {
+	w.call(admin, &events.MarkDevices{Node: w.node().Name, Devices: []int{w.IntN(2)}, Faulty: w.IntN(2) == 0})
 }
 
 func (w *workload) configure() {
@@ -146,17 +187,24 @@ func (w *workload) configure() {
 		Profiles:    events.Map[resources.Amounts]{"small": {"cpu": "0.5"}, "large": {"cpu": "8"}},
 		Labels:      events.Map[events.LabelConfig]{"x": {}, "s": {Shared: w.IntN(4) > 0}},
 		Locality:    events.Locality{Delay: oneOf(w, nil, new(time.Second))},
+		Preemption:  events.Preemption{Grace: oneOf(w, nil, new(time.Second))},
+		Reservation: events.Reservation{After: oneOf(w, nil, new(time.Duration(0)))},
+		Queues:      events.Map[events.QueueConfig]{"default": w.queue(), "a": w.queue("x", "y"), "b": w.queue()},
 		Timeouts:    events.Timeouts{Node: 200 * time.Millisecond},
 	}})
 	w.relabel()
 }
 
 func (w *workload) stage() events.Stage {
-	return events.Stage{Request: w.request(), Retries: w.IntN(3), Command: events.Command{Argv: []string{"x"}, Env: map[string]string{"A": "1", "B": "2"}}}
+	request, startWithin := w.request(), time.Duration(0)
+	if request.Gang {
+		startWithin = oneOf(w, 0, 3*time.Second)
+	}
+	return events.Stage{Request: request, StartWithin: startWithin, Backoff: oneOf(w, nil, new(time.Duration(0))), Retries: w.IntN(3), Command: events.Command{Argv: []string{"x"}, Env: map[string]string{"A": "1", "B": "2"}}}
 }
 
 func (w *workload) submit() {
-	job := events.Job{Avoid: w.names(), Key: oneOf(w, "", "", "", "k"), Kind: oneOf(w, events.PlainJob, events.PlainJob, events.Managed, events.Unmanaged)}
+	job := events.Job{Queue: w.leaf(), Priority: oneOf(w, 0, 0, 1), After: oneOf(w, nil, nil, nil, nil, []events.AppID{w.app()}), Avoid: w.names(), Key: oneOf(w, "", "", "", "k"), Kind: oneOf(w, events.PlainJob, events.PlainJob, events.Managed, events.Unmanaged)}
 	switch job.Kind {
 	case events.PlainJob:
 		for i := range 1 + w.IntN(3) {
@@ -168,7 +216,7 @@ func (w *workload) submit() {
 		}
 	case events.Managed:
 		job.Stages = []events.Stage{w.stage()}
-		job.Stages[0].Count = 1
+		job.Stages[0].Count, job.Stages[0].Gang, job.Stages[0].StartWithin = 1, false, 0
 	}
 	w.call(w.user(), &events.Submit{Job: job})
 }
@@ -224,7 +272,7 @@ func (w *workload) report() {
 				report.Started = append(report.Started, container)
 				continue
 			}
-			cause := oneOf(w, events.CauseExited, events.CauseExited, events.CauseExited, events.CauseLaunchFailed, events.CauseInterrupted)
+			cause := oneOf(w, events.CauseExited, events.CauseExited, events.CauseExited, events.CauseOutOfMemory, events.CauseExited, events.CauseExited, events.CauseLaunchFailed, events.CauseInterrupted)
 			report.Exits = append(report.Exits, events.Exit{Container: container, Cause: cause, Code: oneOf(w, 0, 0, 1)})
 		}
 		w.call(node, report)

@@ -34,7 +34,7 @@ func (l *Leader) Propose(now events.Stamp) []byte {
 	if l.liveness.sweepDue() {
 		verdicts = l.liveness.verdicts(l.view)
 	}
-	if len(l.queue)+len(verdicts) == 0 && !due && !l.replan && now.Now < l.scheduler.Wake() {
+	if len(l.queue)+len(verdicts) == 0 && !due && !l.replan && now.Now < l.Wake() {
 		return nil
 	}
 	t := newTrial(l.view, now)
@@ -45,6 +45,7 @@ func (l *Leader) Propose(now events.Stamp) []byte {
 	}
 	l.takeCommands(t)
 	l.place(t)
+	l.review(t, now.Now)
 	if len(t.events) == 0 && !due {
 		l.answer()
 		return nil
@@ -89,18 +90,6 @@ func tryCommand(t *trial, event events.Event, encoded []byte) (events.Receipt, e
 		}
 	}
 	return receipt, refusal
-}
-
-func (l *Leader) place(t *trial) {
-	plan := l.scheduler.Plan(t.View())
-	l.replan = l.scheduler.Behind()
-	for i := range plan {
-		if err := t.decide(&plan[i]); err != nil {
-			slog.Error("the FSM refused a placement; the scheduler starts afresh", "error", err)
-			l.scheduler, l.replan = scheduler.New(), false
-			return
-		}
-	}
 }
 
 // Committed takes the view that the entry in flight gave, and tells everyone

@@ -6,6 +6,8 @@
 package leader
 
 import (
+	"time"
+
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/state"
@@ -29,10 +31,14 @@ type Issuer func(events.Identity) []byte
 // Leader lasts for as long as its entries commit. After any failure to commit,
 // a new one starts from the replica's view.
 type Leader struct {
-	view      *state.State // committed
-	issue     Issuer
-	scheduler *scheduler.Scheduler
-	replan    bool
+	// Faults counts the scheduler's decisions that the FSM refused, each a bug.
+	Faults int
+
+	view       *state.State // committed
+	issue      Issuer
+	scheduler  *scheduler.Scheduler
+	replan     bool
+	nextReview time.Duration
 
 	queue       []events.Incoming
 	queuedBytes int
