@@ -190,6 +190,7 @@ func BenchmarkTenThousandStuckAgainstNone(b *testing.B) {
 			Command: events.Command{Argv: []string{"x"}},
 			Request: events.Request{Count: nodes, Resources: resources.Amounts{"cpu": "2", "memory": "1Gi"}, Where: events.Where{Spread: events.OnePerNode}},
 		}}}})
+		c.round()
 	}
 	wheres := rand.New(rand.NewPCG(3, 4))
 	for i := range 10_000 {
@@ -207,9 +208,7 @@ func BenchmarkTenThousandStuckAgainstNone(b *testing.B) {
 		stuck.do(admin, &events.Submit{Job: events.Job{Stages: []events.Stage{{Request: request, Command: events.Command{Argv: []string{"x"}}}}}})
 	}
 	compare(b, base, stuck)
-	if last := stuck.view.Apps.Get(stuck.view.LastApp); last.State != events.AppPending {
-		b.Fatalf("a job that should be stuck is %s", last.State)
-	}
+	stuck.expectPending(b, 10_000)
 }
 
 // BenchmarkTenThousandPinnedAgainstNone adds small jobs that would fit almost
@@ -230,6 +229,15 @@ func BenchmarkTenThousandPinnedAgainstNone(b *testing.B) {
 		submit(pinned, events.Request{Resources: resources.Amounts{"memory": fmt.Sprint(1+i, "Mi")}}, i%full)
 	}
 	compare(b, base, pinned)
+	pinned.expectPending(b, 10_000)
+}
+
+func (c *churn) expectPending(b *testing.B, latest events.AppID) {
+	for id, app := range c.view.Apps.From(c.view.LastApp - latest + 1) {
+		if app.State != events.AppPending {
+			b.Fatalf("job %d should be stuck, and is %s", id, app.State)
+		}
+	}
 }
 
 // BenchmarkTwoHundredQueuesAgainstOne has 1,000 masters on both sides. The
