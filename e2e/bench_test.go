@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -109,6 +111,36 @@ func BenchmarkFailover(b *testing.B) {
 		must(c.Agree(c.ctx))
 	}
 	reportMedian(b, times, "ms")
+}
+
+// BenchmarkHandover times the longest pause in a stream of grants while the leader is stopped.
+func BenchmarkHandover(b *testing.B) {
+	c := start(b, dev.Options{Controllers: 3, Nodes: new(3)})
+	var pauses []float64
+	for b.Loop() {
+		master := must(c.Weft.StartMaster(c.ctx, client.Job{}))
+		var longest time.Duration
+		var done atomic.Bool
+		var asking sync.WaitGroup
+		asking.Go(func() {
+			for id := int64(0); !done.Load(); id++ {
+				began := time.Now()
+				check(master.Ask(c.ctx, id, client.Request{Count: 1, Resources: tiny}))
+				must(master.Next(c.ctx))
+				longest = max(longest, time.Since(began))
+				time.Sleep(time.Millisecond) // the grants are held, and the nodes are small
+			}
+		})
+		stopped := c.stopLeader()
+		must(c.Leader(c.ctx))
+		done.Store(true)
+		asking.Wait()
+		pauses = append(pauses, float64(longest.Milliseconds()))
+		check(master.Finish(c.ctx, nil))
+		check(c.Start(stopped, nil))
+		must(c.Agree(c.ctx))
+	}
+	reportMedian(b, pauses, "ms")
 }
 
 // BenchmarkShortTasks runs real processes on one agent that offers 16 cores.

@@ -125,6 +125,31 @@ func TestNothingIsLostOrRepeatedWhenControllersAreKilledUnderLoad(t *testing.T) 
 	l.stopAndCheck()
 }
 
+// stopLeader sends SIGTERM, and returns once the leader has exited.
+func (c *cluster) stopLeader() string {
+	name := must(c.Leader(c.ctx))
+	check(syscall.Kill(c.PID(name), syscall.SIGTERM))
+	c.until("the leader to exit", func() bool { return c.PID(name) == 0 })
+	return name
+}
+
+func TestALeaderThatIsStoppedHandsOverAndLosesNothing(t *testing.T) {
+	c := start(t, dev.Options{Controllers: 3, Nodes: new(2)})
+	l := startLoad(c)
+	handovers := 0
+	for range 4 {
+		l.awaitProgress()
+		name := c.stopLeader()
+		handovers += strings.Count(string(must(os.ReadFile(filepath.Join(c.Dir(name), "log")))), "handed over")
+		check(c.Start(name, nil))
+	}
+	l.awaitProgress()
+	l.stopAndCheck()
+	if handovers == 0 { // on a busy machine, any one may time out
+		t.Error("no leader handed over")
+	}
+}
+
 // A frozen leader keeps its connections open, and delivers old calls when it wakes.
 func TestAFrozenLeaderIsReplacedAndItsLateCallsHaveNoEffect(t *testing.T) {
 	c := start(t, dev.Options{Controllers: 3, Nodes: new(2)})

@@ -85,6 +85,13 @@ func Run(ctx context.Context, config Config) (err error) {
 	if cause := context.Cause(ctx); errors.Is(cause, errDiverged) {
 		return cause
 	}
+	if c.replica.Leads() && len(c.members) > 1 {
+		if err := c.replica.HandOver(); err != nil {
+			slog.Warn("stopping without a successor; the others will elect one", "error", err)
+		} else {
+			slog.Info("handed over the lead")
+		}
+	}
 	return nil
 }
 

@@ -154,6 +154,10 @@ func (r *Replica) CatchUp(ctx context.Context) error { return await(ctx, r.raft.
 // Confirm checks with a majority that this replica still leads.
 func (r *Replica) Confirm(ctx context.Context) error { return await(ctx, r.raft.VerifyLeader()) }
 
+// HandOver has the most up-to-date follower stand for election at once. Raft
+// gives up after an election timeout.
+func (r *Replica) HandOver() error { return r.raft.LeadershipTransfer().Error() }
+
 // Commit replicates an entry and returns the view that it gives. After an
 // error, the entry may or may not have been committed.
 func (r *Replica) Commit(ctx context.Context, entry []byte) (*state.State, error) {
