@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"github.com/weft/weft/events"
 )
@@ -44,6 +45,17 @@ func (c *Client) CheckConfig(ctx context.Context, config events.Config) error {
 // MarkGPUs marks some of a node's GPUs as faulty, or as sound again.
 func (c *Client) MarkGPUs(ctx context.Context, node string, faulty bool, devices ...int) error {
 	return c.do(ctx, &events.MarkDevices{Node: node, Faulty: faulty, Devices: devices})
+}
+
+// Drain sends no new work to a host or an agent. Containers still there after
+// the deadline are evicted; with none, they may finish.
+func (c *Client) Drain(ctx context.Context, node string, deadline *time.Duration) error {
+	return c.do(ctx, &events.Drain{Node: node, Deadline: deadline})
+}
+
+// Resume puts a drained host or agent back in service.
+func (c *Client) Resume(ctx context.Context, node string) error {
+	return c.do(ctx, &events.Resume{Node: node})
 }
 
 // AddLabels makes labels. A shared one lends its idle nodes to unlabelled work.

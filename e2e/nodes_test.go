@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -122,4 +123,30 @@ func TestANodeCountsOnceHoweverOftenItRestarts(t *testing.T) {
 			return len(nodes) == 1 && nodes[0].Capacity.Get("cpu") == cores*1000
 		})
 	}
+}
+
+func TestAnUnhealthyNodeKeepsItsWorkTakesNoMoreAndReturnsUnaided(t *testing.T) {
+	c := start(t, dev.Options{Controllers: 3})
+	fault := filepath.Join(t.TempDir(), "fault")
+	c.Agent = append(slices.Clip(c.Agent), "--health-interval", "50ms", "--health-check", "! cat "+fault)
+	check(c.Kill("n1"))
+	check(c.Start("n1", nil))
+	running := c.submit(1, rig.Gate)
+	c.marks("start", 1)
+
+	check(os.WriteFile(fault, []byte("the fan has stopped\n"), 0o600))
+	c.until("the node to be unhealthy", func() bool {
+		node := must(c.Weft.Nodes(c.ctx))[0]
+		return node.State == events.NodeIsUnhealthy && node.Unhealthy == "the fan has stopped"
+	})
+	waiting := c.submit(1, "true")
+	c.killLeader()
+	check(c.markers.Open())
+	c.expectEnd(running, events.AppSucceeded)
+	if granted := c.containers(waiting); len(granted) > 0 {
+		t.Errorf("an unhealthy node was given %+v", granted)
+	}
+	check(os.Remove(fault))
+	c.expectEnd(waiting, events.AppSucceeded)
+	c.expectIdle()
 }

@@ -55,6 +55,8 @@ var kinds = []kind{
 	{"set-labels", &SetLabels{}, Once, admins},
 	{"set-attributes", &SetAttributes{}, Once, admins},
 	{"mark-devices", &MarkDevices{}, Once, admins},
+	{"drain", &Drain{}, Once, admins},
+	{"resume", &Resume{}, Once, admins},
 	{"register", &Register{}, Repeatable, nodes},
 	{"report", &Report{}, Repeatable, nodes},
 

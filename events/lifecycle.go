@@ -20,10 +20,13 @@ func (s AppState) Final() bool { return s != AppPending && s != AppRunning }
 // NodeState says whether a node's capacity counts.
 type NodeState string
 
-// The states of a node.
+// The states of a node. One that is draining is stored as active, and only reported so.
 const (
-	NodeIsActive NodeState = "active"
-	NodeIsLost   NodeState = "lost"
+	NodeIsActive    NodeState = "active"
+	NodeIsDraining  NodeState = "draining"
+	NodeIsDrained   NodeState = "drained"
+	NodeIsUnhealthy NodeState = "unhealthy"
+	NodeIsLost      NodeState = "lost"
 )
 
 // Phase is where a container is in its life.
@@ -59,11 +62,12 @@ const (
 	CauseTimedOut
 	CausePreempted
 	CauseGangEnded // another member failed, or the gang missed its deadline to start
+	CauseDrained   // it was still there when its node's drain reached its deadline
 )
 
 func (c Cause) String() string {
 	return enumName(int(c), "", "exited", "launch_failed", "interrupted", "node_lost",
-		"killed", "released", "expired", "app_ended", "out_of_memory", "timed_out", "preempted", "gang_ended")
+		"killed", "released", "expired", "app_ended", "out_of_memory", "timed_out", "preempted", "gang_ended", "drained")
 }
 
 // MarshalJSON writes the cause by name.
@@ -72,7 +76,7 @@ func (c Cause) MarshalJSON() ([]byte, error) { return []byte(strconv.Quote(c.Str
 // Blameless reports whether the task is not at fault, so that running it again
 // uses none of its retries.
 func (c Cause) Blameless() bool {
-	return c == CauseInterrupted || c == CauseNodeLost || c == CausePreempted
+	return c == CauseInterrupted || c == CauseNodeLost || c == CausePreempted || c == CauseDrained
 }
 
 // NoExitCode stands for the exit code of a container that has none.

@@ -19,6 +19,7 @@ type Register struct {
 	Faulty     uint64   // a mask of its GPUs
 	Enforces   []string // the limits that it holds containers to
 	Address    string   // at which other nodes reach its containers
+	Unhealthy  string   // why it is unfit for new work, if it is
 }
 
 var rackName = regexp.MustCompile(`^(/[A-Za-z0-9_.-]+)+$`)
@@ -32,6 +33,7 @@ func (r *Register) Check() error {
 		return Refuse(Invalid, "a registration needs an instance")
 	}
 	err := cmp.Or(checkRack(r.Rack), checkAttributes(r.Attributes), checkText("the address", r.Address, MaxName), checkLabels(r.Enforces),
+		checkText("the health report", r.Unhealthy, MaxMessage),
 		checkLength("resource types", len(r.Resources), 4*resources.MaxTypes))
 	for _, name := range sortedKeys(r.Resources) {
 		err = cmp.Or(err, checkText("a resource type", name, MaxName), checkText(name, r.Resources[name], MaxName))

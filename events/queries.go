@@ -100,6 +100,7 @@ type NodeInfo struct {
 	Name        string            `json:"name"`
 	State       NodeState         `json:"state"`
 	Silent      bool              `json:"silent"`
+	Unhealthy   string            `json:"unhealthy,omitempty"` // why its latest health check failed
 	Rack        string            `json:"rack"`
 	Label       string            `json:"label"`
 	Capacity    resources.Named   `json:"capacity"`

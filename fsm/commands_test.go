@@ -46,6 +46,7 @@ func (s *step) run(command string) error {
 	case "register":
 		return s.asNode(&events.Register{
 			Instance: s.instance(), Boot: uint64(s.number("boot", 1)), Rack: s.text("rack", "/r1"), Resources: s.amounts(), Attributes: s.pairs(),
+			Unhealthy: s.text("unhealthy", ""),
 		})
 	case "report":
 		return s.asNode(s.report())
@@ -72,6 +73,14 @@ func (s *step) run(command string) error {
 			mark.Devices = append(mark.Devices, int(device))
 		}
 		return s.send(mark, nil)
+	case "drain":
+		drain := &events.Drain{Node: s.text("node", "n1")}
+		if s.has("deadline") {
+			drain.Deadline = new(s.duration("deadline"))
+		}
+		return s.send(drain, nil)
+	case "resume":
+		return s.send(&events.Resume{Node: s.text("node", "n1")}, nil)
 	case "usage":
 		var page events.Page[events.Usage]
 		err := s.send(&events.ListUsage{By: s.text("by", "")}, &page)

@@ -51,6 +51,7 @@ func (m *Machine) end(exit events.Exit) {
 		exit.Cause = c.Cause
 	}
 	c := m.s.End(exit.Container, exit.Cause, exit.Code)
+	m.finishDrain(c.Node)
 	request := m.s.Requests.Get(c.Request)
 	if request.TimeUp != 0 && request.Live.Len == 0 {
 		m.enforceTimeLimit(c.Request) // to drop its deadline

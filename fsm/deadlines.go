@@ -43,6 +43,8 @@ func (m *Machine) passDeadlines() {
 			}
 		case state.GraceEnds:
 			m.stop(events.ContainerID(deadline.ID), events.CausePreempted)
+		case state.DrainEnds:
+			m.evictAll(events.NodeID(deadline.ID), deadline.At)
 		case state.SessionIdles:
 			m.forgetIfIdle(deadline.Caller, deadline.ID)
 		}

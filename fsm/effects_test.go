@@ -30,7 +30,7 @@ func describeNode(view *state.State, id events.NodeID) string {
 		return ""
 	}
 	node := view.Node(id)
-	text := fmt.Sprintf("node %s: %s with %v", node.Name, node.State, view.Config.Catalog.Name(node.Capacity()))
+	text := fmt.Sprintf("node %s: %s with %v", node.Name, node.Shown(), view.Config.Catalog.Name(node.Capacity()))
 	if label := view.Partition(node.Partition).Label; label != "" {
 		text += ", label " + label
 	}

@@ -83,6 +83,10 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 		err = m.setAttributes(body)
 	case *events.MarkDevices:
 		err = m.markDevices(body)
+	case *events.Drain:
+		err = m.drain(body)
+	case *events.Resume:
+		err = m.resume(body)
 	case *events.Register:
 		err = m.register(event.From.Name, body)
 	case *events.Report:

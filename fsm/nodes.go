@@ -32,11 +32,20 @@ func (m *Machine) register(name string, r *events.Register) error {
 		return err
 	}
 	m.s.Activate(id, &state.Agent{
-		Faulty: r.Faulty, Address: r.Address, Enforces: r.Enforces,
+		Faulty: r.Faulty, Address: r.Address, Enforces: r.Enforces, Unhealthy: r.Unhealthy,
 		Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall,
 	}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)
+	m.withdrawIfUnfit(id)
 	return nil
+}
+
+// withdrawIfUnfit deactivates a node that has just been activated, if it must take no work.
+func (m *Machine) withdrawIfUnfit(id events.NodeID) {
+	if m.s.Node(id).Agent.Unhealthy != "" {
+		m.s.Deactivate(id, events.NodeIsUnhealthy)
+	}
+	m.finishDrain(id)
 }
 
 // checkSuccessor lets another data directory take a name only once the node is

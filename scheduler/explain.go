@@ -75,7 +75,7 @@ func (e explainer) judge(id events.NodeID, node state.Node) verdict {
 	_, spaced := e.spacing.Allows(&node)
 	v := verdict{id, node, room.Free, e.view.Breaks(e.shape, e.avoided, &node) | spaced}
 	switch {
-	case !node.Active():
+	case !node.Active(), node.Draining():
 		v.broken |= state.RuleDown
 	case !node.Open():
 		v.broken |= state.RuleHeld
@@ -111,7 +111,7 @@ func (e explainer) blocker(rule state.Rules, removed []verdict) events.Blocker {
 	case state.RuleAvoid:
 		b.Detail = "avoided: " + list(slices.Concat(e.shape.Avoid, e.avoided.Names()), strings.Clone)
 	case state.RuleDown:
-		b.Detail = "not active: " + list(removed, func(v verdict) string { return fmt.Sprintf("%s is %s", v.node.Name, v.node.State) })
+		b.Detail = "not active: " + list(removed, func(v verdict) string { return fmt.Sprintf("%s is %s", v.node.Name, v.node.Shown()) })
 	case state.RuleHeld:
 		b.Detail = "missing heartbeats, or resting after a failed start: " + list(removed, func(v verdict) string { return v.node.Name })
 	case state.RuleSpread:

@@ -21,6 +21,7 @@ const (
 	GangMustRun                       // request ID fails unless all its members run
 	FavourEnds                        // request ID is no longer first in line
 	GraceEnds                         // container ID, whose master was warned, is preempted
+	DrainEnds                         // what is left on node ID is evicted
 )
 
 // Deadline is something for the FSM to do at a cluster time. It is never

@@ -57,7 +57,10 @@ func (a *audit) nodes() {
 			a.onNodes++
 		})
 		a.expect(used == a.Used(id), "%s counts %v as used; its containers hold %v", node.Name, a.Used(id), used)
-		a.expect(node.State != events.NodeIsLost || load.Live.Len == 0, "lost node %s has containers", node.Name)
+		a.expect(node.Active() || node.State == events.NodeIsUnhealthy || load.Live.Len == 0, "%s node %s has containers", node.State, node.Name)
+		a.expect(!node.Active() || node.Agent.Unhealthy == "", "node %s is unhealthy and active", node.Name)
+		a.expect(node.Shown() != events.NodeIsDraining || load.Live.Len > 0, "node %s is empty and still draining", node.Name)
+		a.expect(node.State != events.NodeIsDrained || node.Draining(), "node %s was resumed and is still drained", node.Name)
 		a.expect(shares == *clone(a.gpus.Get(id)) && slices.Max(shares[:]) <= wholeDevice, "the containers on %s hold %v of its GPUs", node.Name, shares)
 		for _, r := range a.ReservationsOn(id) {
 			load.Reserved -= r.Count

@@ -3,6 +3,7 @@ package state
 import (
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/resources"
@@ -18,6 +19,7 @@ type Agent struct {
 	Faulty     uint64
 	Enforces   []string
 	Address    string
+	Unhealthy  string
 	Registered events.WallTime
 }
 
@@ -28,6 +30,7 @@ type Node struct {
 	Agent      *Agent
 	State      events.NodeState
 	Holds      Hold
+	EvictAt    time.Duration // the deadline of its latest drain, or Never
 	Partition  PartitionID
 	Attributes *Attributes
 	Faulty     uint64 // a mask of the GPUs that are never given out
@@ -41,12 +44,24 @@ type Hold uint8
 
 // The reasons.
 const (
-	HoldSilent  Hold = 1 << iota // it has missed heartbeats
-	HoldResting                  // it has just failed a container
+	HoldSilent   Hold = 1 << iota // it has missed heartbeats
+	HoldResting                   // it has just failed a container
+	HoldDraining                  // an admin has drained it; this outlasts its being lost
 )
 
 // Active reports whether the node's capacity counts.
 func (n *Node) Active() bool { return n.State == events.NodeIsActive }
+
+// Draining reports whether an admin has drained the node and not resumed it.
+func (n *Node) Draining() bool { return n.Holds&HoldDraining != 0 }
+
+// Shown is the state that users see.
+func (n *Node) Shown() events.NodeState {
+	if n.Active() && n.Draining() {
+		return events.NodeIsDraining
+	}
+	return n.State
+}
 
 // Open reports whether the node takes new work.
 func (n *Node) Open() bool { return n.Active() && n.Holds == 0 }
@@ -150,7 +165,7 @@ func (s *State) Activate(id events.NodeID, agent *Agent, size resources.Vector) 
 
 // Deactivate withdraws the node's capacity.
 func (s *State) Deactivate(id events.NodeID, why events.NodeState) {
-	s.changeNode(id, func(n *Node) { n.State, n.Holds = why, 0 })
+	s.changeNode(id, func(n *Node) { n.State, n.Holds = why, n.Holds&HoldDraining })
 	for _, r := range s.ReservationsOn(id) {
 		s.Unreserve(r.Request)
 	}
@@ -194,6 +209,12 @@ func (s *State) SetHold(id events.NodeID, hold Hold, held bool) {
 		node.Holds |= hold
 	}
 	s.Mix(uint64(id), uint64(node.Holds))
+}
+
+// Drain holds a node, and notes when its containers are to be evicted.
+func (s *State) Drain(id events.NodeID, evictAt time.Duration) {
+	s.SetHold(id, HoldDraining, true)
+	s.nodes.Edit(id).EvictAt = evictAt
 }
 
 // Reassign marks that a node's assignment has changed.

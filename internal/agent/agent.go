@@ -28,8 +28,9 @@ type Config struct {
 	Rack       string
 	Resources  resources.Amounts // in place of what would be detected
 	Attributes map[string]string
-	Address    string   // at which other nodes reach this one
-	Isolate    bool     // hold containers to their size, as far as this process can
+	Address    string // at which other nodes reach this one
+	Isolate    bool   // hold containers to their size, as far as this process can
+	Health     Health
 	Supervise  []string // with a directory appended, runs supervisor.Serve on it
 }
 
@@ -66,6 +67,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer func() { err = errors.Join(err, a.dir.lock.Unlock()) }()
 	registration.Instance, registration.Boot = a.dir.instance, a.dir.boot
+	registration.Unhealthy = config.Health.check(ctx, config.Dir)
 	if err := events.Admit(a.conn.Self(), &registration); err != nil {
 		return err
 	}
@@ -99,6 +101,7 @@ func (a *agent) loop(ctx context.Context) error {
 		return err
 	}
 	go watchGPUs(ctx, a.gpus, link.SetFaulty)
+	go a.config.Health.watch(ctx, a.config.Dir, link.SetUnhealthy)
 	for {
 		a.act(link.Step())
 		statuses, open, err := link.Wait(a.supervisor.Updates())

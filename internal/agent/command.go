@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +35,9 @@ func Command() *cobra.Command {
 			if config.Isolate, err = ParseIsolation(isolation); err != nil {
 				return err
 			}
+			if config.Health.Interval <= 0 || config.Health.Timeout <= 0 {
+				return errors.New("--health-interval and --health-timeout must be positive")
+			}
 			config.Supervise = append([]string{self}, strings.Fields(supervise.CommandPath())[1:]...)
 			if config.Credential, err = transport.LoadCredential(credential); err != nil {
 				return err
@@ -50,6 +55,9 @@ func Command() *cobra.Command {
 	host, _ := os.Hostname() // without one, the cluster uses the node's name
 	flags.StringVar(&config.Address, "address", host, "the name or address at which a gang's members reach this machine")
 	flags.StringVar(&isolation, "isolation", "auto", IsolationHelp)
+	flags.StringVar(&config.Health.Command, "health-check", "", "a shell command; while it fails, the node gets no new work")
+	flags.DurationVar(&config.Health.Interval, "health-interval", 10*time.Second, "the pause between health checks")
+	flags.DurationVar(&config.Health.Timeout, "health-timeout", time.Minute, "how long a health check may take")
 	program.Require(command, "dir", "credential")
 	return command
 }

@@ -21,7 +21,7 @@ type Link struct {
 	timer      *time.Timer
 	pushes     chan *events.Assignment
 	answers    chan answer
-	faulty     chan uint64
+	changes    chan func()
 }
 
 type answer struct {
@@ -31,7 +31,7 @@ type answer struct {
 
 // NewLink returns a Link that lasts as long as ctx.
 func NewLink(ctx context.Context, conn *transport.Conn, reconciler *Reconciler) (*Link, error) {
-	l := &Link{ctx, conn, reconciler, time.Now(), time.NewTimer(0), make(chan *events.Assignment), make(chan answer, 1), make(chan uint64)}
+	l := &Link{ctx, conn, reconciler, time.Now(), time.NewTimer(0), make(chan *events.Assignment), make(chan answer, 1), make(chan func())}
 	return l, conn.OnAssignment(func(assignment *events.Assignment) {
 		select {
 		case l.pushes <- assignment:
@@ -73,8 +73,8 @@ func (l *Link) Wait(updates <-chan []supervisor.Status) (statuses []supervisor.S
 		return statuses, open, nil
 	case <-l.ctx.Done():
 	case <-l.timer.C:
-	case mask := <-l.faulty:
-		l.reconciler.SetFaulty(mask)
+	case change := <-l.changes:
+		change()
 	case assignment := <-l.pushes:
 		l.pace(assignment)
 		l.reconciler.Assign(assignment)
@@ -93,9 +93,14 @@ func (l *Link) Wait(updates <-chan []supervisor.Status) (statuses []supervisor.S
 }
 
 // SetFaulty tells the cluster which GPUs are faulty. Any goroutine may call it.
-func (l *Link) SetFaulty(mask uint64) {
+func (l *Link) SetFaulty(mask uint64) { l.change(func() { l.reconciler.SetFaulty(mask) }) }
+
+// SetUnhealthy tells the cluster why the node is unfit, or with "" that it is well. Any goroutine may call it.
+func (l *Link) SetUnhealthy(reason string) { l.change(func() { l.reconciler.SetUnhealthy(reason) }) }
+
+func (l *Link) change(do func()) {
 	select {
-	case l.faulty <- mask:
+	case l.changes <- do:
 	case <-l.ctx.Done():
 	}
 }

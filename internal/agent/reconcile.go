@@ -72,6 +72,14 @@ func (r *Reconciler) SetFaulty(mask uint64) {
 	}
 }
 
+// SetUnhealthy has the node register again if its health has changed.
+func (r *Reconciler) SetUnhealthy(reason string) {
+	if reason != r.registration.Unhealthy {
+		r.registration = new(*r.registration)
+		r.registration.Unhealthy = reason
+	}
+}
+
 // Adopt replaces what is known of the containers with a supervisor's full list.
 func (r *Reconciler) Adopt(statuses []supervisor.Status) {
 	clear(r.containers)

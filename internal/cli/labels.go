@@ -39,28 +39,6 @@ func (c *cli) label() *cobra.Command {
 		})
 }
 
-func (c *cli) node() *cobra.Command {
-	gpus := &cobra.Command{Use: "gpus NODE", Short: "Take a node's GPUs out of service, or put them back", Args: cobra.ExactArgs(1)}
-	faulty := gpus.Flags().IntSlice("faulty", nil, "never give out the GPUs with these numbers")
-	sound := gpus.Flags().IntSlice("sound", nil, "give them out again")
-	gpus.MarkFlagsOneRequired("faulty", "sound")
-	gpus.MarkFlagsMutuallyExclusive("faulty", "sound")
-	gpus.RunE = c.connected(func(c *call) error {
-		return c.weft.MarkGPUs(c.ctx, c.args[0], len(*faulty) > 0, append(*faulty, *sound...)...)
-	})
-	return parent("node", "Change a node", gpus,
-		&cobra.Command{
-			Use: "set NODE KEY=VALUE...", Short: "Set attributes that requests can match; an empty value removes one", Args: cobra.MinimumNArgs(2),
-			RunE: c.connected(func(c *call) error {
-				attributes, err := pairArguments(c.args[1:])
-				if err != nil {
-					return err
-				}
-				return c.weft.SetAttributes(c.ctx, c.args[0], attributes)
-			}),
-		})
-}
-
 func pairArguments(args []string) (pairs map[string]string, err error) {
 	for _, arg := range args {
 		name, value, found := strings.Cut(arg, "=")

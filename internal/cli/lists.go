@@ -91,6 +91,9 @@ func (c *cli) nodes() *cobra.Command {
 			return nodes, err
 		},
 		func(n client.NodeInfo) []any {
+			if n.Unhealthy != "" {
+				n.State += events.NodeState(" (" + n.Unhealthy + ")")
+			}
 			if n.Silent {
 				n.State += " (silent)"
 			}

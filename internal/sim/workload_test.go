@@ -47,14 +47,15 @@ func (w *workload) run(steps int) {
 	}
 	actions := []func(){
 		w.submit, w.submit, w.submit, w.report, w.report, w.report, w.report, w.update, w.update, w.update,
-		w.kill, w.finish, w.silence, w.FailOver, w.relabel, w.configure, w.move, w.rerun, w.markGPU,
+		w.kill, w.finish, w.silence, w.FailOver, w.relabel, w.configure, w.move, w.rerun, w.markGPU, w.drainOrResume,
 		func() { w.register(w.node()) },
 		func() { w.Advance(time.Second) },
 		func() {
 			w.Advance(oneOf(w, time.Second, time.Second, 4*time.Second, 11*time.Second, 4*time.Minute, 2*time.Hour))
 		},
 	}
-	for range steps {
+	// A small cluster can spend all its steps with nothing fit to run.
+	for step := 0; step < steps || w.View().LastContainer == 0 && step < 10*steps; step++ {
 		oneOf(w, actions...)()
 	}
 }
@@ -86,7 +87,7 @@ func (w *workload) register(node events.Identity) {
 	w.call(node, &events.Register{Instance: 1, Boot: w.boots, Rack: w.rack(), Resources: resources.Amounts{
 		"cpu": fmt.Sprint(2 + w.IntN(15)), "memory": fmt.Sprint(1+w.IntN(32), "Gi"), "gpu": fmt.Sprint(oneOf(w, 0, 0, 2, 4)),
 		"lic": oneOf(w, "0", "3"),
-	}, Attributes: map[string]string{events.GPUModel: oneOf(w, "a", "b", "c")}})
+	}, Attributes: map[string]string{events.GPUModel: oneOf(w, "a", "b", "c")}, Unhealthy: oneOf(w, "", "", "", "", "", "ill")})
 }
 
 func (w *workload) request() events.Request {
@@ -176,6 +177,14 @@ func (w *workload) rerun() { w.call(admin, &events.Rerun{App: w.app()}) }
 
 func (w *workload) markGPU() {
 	w.call(admin, &events.MarkDevices{Node: w.node().Name, Devices: []int{w.IntN(2)}, Faulty: w.IntN(2) == 0})
+}
+
+func (w *workload) drainOrResume() {
+	if name := w.node().Name; w.IntN(3) == 0 {
+		w.call(admin, &events.Drain{Node: name, Deadline: oneOf(w, nil, new(time.Duration(0)), new(time.Second))})
+	} else {
+		w.call(admin, &events.Resume{Node: name})
+	}
 }
 
 func (w *workload) configure() {
