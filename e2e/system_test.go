@@ -3,12 +3,17 @@
 package e2e
 
 import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/agent"
 	"github.com/weft/weft/internal/dev"
 )
 
@@ -26,4 +31,47 @@ func TestSystemATaskThatOutgrowsItsMemoryEndsWithThatCause(t *testing.T) {
 		t.Errorf("it ended as %+v: %s", c.containers(app)[0], info.Message)
 	}
 	must(c.Running(c.ctx, neighbour, 1))
+}
+
+func TestSystemARootAgentRunsContainersAsTheirSubmitters(t *testing.T) {
+	c := start(t, dev.Options{Nodes: new(0)})
+	dir := must(os.MkdirTemp("", "weft-node-")) // others may not search the test's own
+	credential := filepath.Join(dir, "credential.json")
+	check(must(c.Issue(events.Identity{Role: events.RoleNode, Name: "host"})).Save(credential))
+	node := exec.Command(filepath.Join(bin, "nodeagent"), "--dir", dir, "--credential", credential)
+	check(node.Start())
+	t.Cleanup(func() {
+		check(errors.Join(node.Process.Signal(os.Interrupt), node.Wait(), agent.StopContainers(dir), os.RemoveAll(dir)))
+	})
+	run := func(user, script string, want events.AppState) string {
+		path := filepath.Join(t.TempDir(), "credential.json")
+		check(must(c.Issue(events.Identity{Role: events.RoleUser, Name: user})).Save(path))
+		weft := must(client.ConnectFile(path))
+		defer weft.Close()
+		app := must(weft.Submit(c.ctx, client.Job{Stages: []client.Stage{{
+			Request: client.Request{Count: 1}, Command: client.Command{Argv: []string{"sh", "-c", script}},
+		}}}))
+		c.expectEnd(app, want)
+		var output strings.Builder
+		check(weft.Output(c.ctx, c.containers(app)[0].ID, false, &output, &output))
+		return output.String()
+	}
+	for _, try := range []struct {
+		user, script string
+		end          events.AppState
+		output       string
+	}{
+		{"nobody", "touch mine && echo $(id -un) $USER", events.AppSucceeded, "nobody nobody\n"},
+		{"daemon", "cat " + credential, events.AppFailed, "Permission denied"},
+		{"daemon", "cat ../../output/0/000/1.stdout", events.AppFailed, "Permission denied"},
+		{"root", "true", events.AppFailed, "never run as"},
+		{"no-such-account", "true", events.AppFailed, `no account "no-such-account"`},
+	} {
+		if output := run(try.user, try.script, try.end); !strings.Contains(output, try.output) {
+			t.Errorf("as %s, %q wrote %q", try.user, try.script, output)
+		}
+	}
+	if enforces := must(c.Weft.Nodes(c.ctx))[0].Enforces; !slices.Contains(enforces, "user") {
+		t.Errorf("the node enforces only %v", enforces)
+	}
 }

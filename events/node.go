@@ -120,6 +120,7 @@ type Assignment struct {
 // Launch is a command and the containers that run it.
 type Launch struct {
 	App   AppID
+	User  string // who submitted it
 	Stage string
 	Count int
 	Command

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"slices"
 	"time"
 
@@ -23,15 +24,17 @@ const (
 
 // Config describes an agent. Its node's name is the one in its credential.
 type Config struct {
-	Dir        string
-	Credential *transport.Credential
-	Rack       string
-	Resources  resources.Amounts // in place of what would be detected
-	Attributes map[string]string
-	Address    string // at which other nodes reach this one
-	Isolate    bool   // hold containers to their size, as far as this process can
-	Health     Health
-	Supervise  []string // with a directory appended, runs supervisor.Serve on it
+	Dir         string
+	Credential  *transport.Credential
+	Rack        string
+	Resources   resources.Amounts // in place of what would be detected
+	Attributes  map[string]string
+	Address     string // at which other nodes reach this one
+	Isolate     bool   // hold containers to their size, as far as this process can
+	Health      Health
+	AsSubmitter bool          // run containers as their submitters' accounts, which only root can
+	KeepOutput  time.Duration // after a container ends
+	Supervise   []string      // with a directory appended, runs supervisor.Serve on it
 }
 
 type agent struct {
@@ -53,6 +56,9 @@ func Run(ctx context.Context, config Config) (err error) {
 		a.enforced = supervisor.Enforceable()
 	}
 	registration := events.Register{Rack: config.Rack, Address: config.Address, Enforces: a.enforced}
+	if config.AsSubmitter {
+		registration.Enforces = append(slices.Clip(a.enforced), "user")
+	}
 	if a.gpus, err = describe(ctx, &registration, config); err != nil {
 		return err
 	}
@@ -66,6 +72,11 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.dir.lock.Unlock()) }()
+	if config.AsSubmitter { // they must reach their working directories
+		if err := os.Chmod(config.Dir, 0o711); err != nil {
+			return err
+		}
+	}
 	registration.Instance, registration.Boot = a.dir.instance, a.dir.boot
 	registration.Unhealthy = config.Health.check(ctx, config.Dir)
 	if err := events.Admit(a.conn.Self(), &registration); err != nil {
@@ -78,7 +89,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := a.attach(); err != nil {
 		return err
 	}
-	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", a.enforced)
+	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", registration.Enforces)
+	startPruning(ctx, a.dir.containers, config.KeepOutput)
 	return a.loop(ctx)
 }
 

@@ -18,7 +18,7 @@ import (
 // Command returns the command line of a node agent.
 func Command() *cobra.Command {
 	var config Config
-	var credential, isolation string
+	var credential, isolation, runAs string
 	supervise := &cobra.Command{
 		Use: "supervise DIR", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return supervisor.Serve(args[0]) },
@@ -35,9 +35,13 @@ func Command() *cobra.Command {
 			if config.Isolate, err = ParseIsolation(isolation); err != nil {
 				return err
 			}
-			if config.Health.Interval <= 0 || config.Health.Timeout <= 0 {
-				return errors.New("--health-interval and --health-timeout must be positive")
+			if config.Health.Interval <= 0 || config.Health.Timeout <= 0 || config.KeepOutput <= 0 {
+				return errors.New("--health-interval, --health-timeout and --keep-output must be positive")
 			}
+			if runAs != "submitter" && runAs != "agent" {
+				return fmt.Errorf("--run-as is %q; it must be submitter or agent", runAs)
+			}
+			config.AsSubmitter = runAs == "submitter" && os.Geteuid() == 0
 			config.Supervise = append([]string{self}, strings.Fields(supervise.CommandPath())[1:]...)
 			if config.Credential, err = transport.LoadCredential(credential); err != nil {
 				return err
@@ -58,6 +62,8 @@ func Command() *cobra.Command {
 	flags.StringVar(&config.Health.Command, "health-check", "", "a shell command; while it fails, the node gets no new work")
 	flags.DurationVar(&config.Health.Interval, "health-interval", 10*time.Second, "the pause between health checks")
 	flags.DurationVar(&config.Health.Timeout, "health-timeout", time.Minute, "how long a health check may take")
+	flags.StringVar(&runAs, "run-as", "submitter", "whose account an agent that is root runs containers as: submitter or agent")
+	flags.DurationVar(&config.KeepOutput, "keep-output", 30*24*time.Hour, "how long to keep a container's output after it ends")
 	program.Require(command, "dir", "credential")
 	return command
 }

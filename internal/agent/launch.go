@@ -26,9 +26,17 @@ var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "T
 // that this node cannot prepare.
 func (a *agent) prepare(launches []events.Launch) (ready []supervisor.Launch, failed []uint64) {
 	for _, launch := range launches {
-		env := a.environment(&launch)
+		var common supervisor.Launch
+		if a.config.AsSubmitter {
+			var err error
+			if common.Account, common.Env, err = accountOf(launch.User); err != nil {
+				common.Refusal = err.Error()
+			}
+		}
+		env := a.environment(&launch, common.Env)
 		for _, task := range launch.Tasks {
-			process := supervisor.Launch{ID: uint64(task.Container), Argv: launch.Argv, Env: slices.Concat(env, a.taskEnvironment(&launch, task))}
+			process := common
+			process.ID, process.Argv, process.Env = uint64(task.Container), launch.Argv, slices.Concat(env, a.taskEnvironment(&launch, task))
 			if len(a.enforced) > 0 {
 				process.Limits = supervisor.Limits{Memory: launch.Size[resources.Memory], MilliCPU: launch.Size[resources.CPU], Processes: maxProcesses}
 			}
@@ -44,12 +52,13 @@ func (a *agent) prepare(launches []events.Launch) (ready []supervisor.Launch, fa
 }
 
 // environment lists later what must win.
-func (a *agent) environment(launch *events.Launch) (env []string) {
+func (a *agent) environment(launch *events.Launch, account []string) (env []string) {
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}
 	}
+	env = append(env, account...)
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
 		env = append(env, name+"="+launch.Env[name])
 	}

@@ -69,7 +69,7 @@ func (c *Cluster) commands(p *plan) (names []string, argv map[string][]string) {
 		add(controllerName(i), c.Controller, flags...)
 	}
 	for i, node := range p.Nodes {
-		flags = []string{"--rack", fmt.Sprint("/r", i%p.Racks+1), "--address", host, "--isolation", p.Isolation}
+		flags = []string{"--rack", fmt.Sprint("/r", i%p.Racks+1), "--address", host, "--isolation", p.Isolation, "--run-as", "agent"}
 		if len(node.Resources) > 0 {
 			flags = append(flags, "--resources", program.Pairs(&node.Resources).String())
 		}

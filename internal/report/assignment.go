@@ -64,7 +64,7 @@ func (l *launches) add(id events.ContainerID, c *state.Container) {
 	}
 	request := l.view.Requests.Get(c.Request)
 	app := request.App
-	launch := events.Launch{App: app, Size: request.Shape.Size}
+	launch := events.Launch{App: app, User: l.view.Apps.Get(app).User, Size: request.Shape.Size}
 	var command *events.Command
 	if stage := l.view.Stage(c.Request); stage != nil {
 		command, launch.Stage, launch.Count = &stage.Command, stage.Name, stage.Count

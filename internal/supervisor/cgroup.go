@@ -153,10 +153,3 @@ func removeCgroups(dirs []string) (err error) {
 func setNumber(dir, file string, value int64) error {
 	return cgroups.WriteFile(dir, file, strconv.FormatInt(value, 10))
 }
-
-func ignore(harmless, err error) error {
-	if errors.Is(err, harmless) {
-		return nil
-	}
-	return err
-}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -55,6 +56,9 @@ func (s *supervisor) launch(l Launch) Status {
 }
 
 func (s *supervisor) start(l Launch, attr *syscall.ProcAttr) error {
+	if l.Refusal != "" {
+		return &commandError{exitCannotRun, strings.Join(l.Argv[:min(len(l.Argv), 1)], ""), l.Refusal}
+	}
 	if err := s.workDirs.writeFiles(l.ID, l.Files, l.Account); err != nil {
 		return err
 	}

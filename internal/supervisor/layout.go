@@ -25,7 +25,7 @@ const (
 )
 
 // OutputPaths returns the files that capture a container's output. They exist
-// from its launch on, and stay after it is forgotten.
+// from its launch on, and stay after it is forgotten, until PruneOutput.
 func OutputPaths(dir string, id uint64) (stdout, stderr string) {
 	base := filepath.Join(dir, outputName, fmt.Sprintf("%d/%03d/%d", id/1e6, id/1e3%1e3, id))
 	return base + ".stdout", base + ".stderr"
@@ -52,4 +52,11 @@ func makeLayout(dir string) error {
 		}
 	}
 	return nil
+}
+
+func ignore(harmless, err error) error {
+	if errors.Is(err, harmless) {
+		return nil
+	}
+	return err
 }

@@ -16,6 +16,8 @@ type Launch struct {
 	// Files are small private files, such as a credential, by plain file name.
 	// They are at FilePath until the container is forgotten.
 	Files map[string][]byte
+	// Refusal, if set, is why the container must fail to launch.
+	Refusal string
 }
 
 // Limits bound a container's whole process tree. A zero field sets no bound,

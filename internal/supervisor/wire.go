@@ -14,7 +14,7 @@ import (
 // arguments that are not UTF-8 intact, and tolerates fields added later. A
 // field that an older supervisor must not ignore, like Account, needs a new version.
 const (
-	wireVersion     = 2
+	wireVersion     = 3
 	frameHeaderSize = 6
 	maxFrameSize    = 16 << 20
 
