@@ -31,6 +31,7 @@ func Command() *cobra.Command {
 	flags.StringVar(&credential, "credential", "", "this controller's credential, which names it")
 	flags.StringArrayVar(&members, "member", nil, "a controller, this one included; it listens on PORT and the next two (repeatable)")
 	flags.BoolVar(&config.Found, "found", false, "found a new cluster of the members if the directory is empty; give it on the first start only")
+	flags.StringVar(&config.Monitor, "monitor", "", "serve /metrics, /healthz and /readyz over HTTPS at this `HOST:PORT`")
 	program.Require(command, "dir", "credential", "member")
 	return command
 }

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/controller/replica"
 	"github.com/weft/weft/transport"
@@ -22,6 +24,7 @@ type Config struct {
 	Credential *transport.Credential
 	Members    Members
 	Found      bool
+	Monitor    string // where to serve metrics and health, if anywhere
 }
 
 type controller struct {
@@ -32,6 +35,8 @@ type controller struct {
 	bus       *bus.Bus
 	presence  presence
 	reads     reads
+
+	commitTimes prometheus.Histogram
 }
 
 // Run runs a controller until ctx ends or it can no longer be trusted.
@@ -40,7 +45,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	c := &controller{name: self.Name, members: slices.Sorted(maps.Keys(config.Members)), reads: newReads()}
+	c := &controller{name: self.Name, members: slices.Sorted(maps.Keys(config.Members)), reads: newReads(), commitTimes: newCommitTimes()}
 	if c.authority, err = config.Credential.Issuer(); err != nil {
 		return err
 	}
@@ -63,6 +68,13 @@ func Run(ctx context.Context, config Config) (err error) {
 	defer c.bus.Close()
 	if err := errors.Join(c.bus.ServeDirect(c.serveDirect), c.bus.OnPresence(c.presence.heard)); err != nil {
 		return err
+	}
+	if config.Monitor != "" {
+		server, err := c.monitor(config.Monitor, tls)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = server.Close() }() // a scrape that is cut short is tried again
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)

@@ -60,7 +60,9 @@ func (c *controller) lead(ctx context.Context) error {
 		if entry := l.Propose(now()); entry != nil {
 			waiting, inFlight = true, 0
 			go func() {
+				began := time.Now()
 				view, err := c.replica.Commit(ctx, entry)
+				c.commitTimes.Observe(time.Since(began).Seconds())
 				commits <- commit{view, err}
 			}()
 		}
@@ -71,7 +73,7 @@ func (c *controller) lead(ctx context.Context) error {
 		case <-c.replica.RoleChanges():
 			return errors.New("there was an election")
 		case <-ticks:
-			l.Tick(now(), len(c.presence.among(c.members)) > len(c.members)/2)
+			l.Tick(now(), c.hearsMajority())
 			if inFlight += leader.TickInterval; waiting && inFlight > stuckAfter && len(c.members) > 1 {
 				return errStuck
 			}

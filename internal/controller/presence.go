@@ -23,6 +23,8 @@ func (p *presence) among(members []string) []string {
 	})
 }
 
+func (c *controller) hearsMajority() bool { return len(c.presence.among(c.members)) > len(c.members)/2 }
+
 func (c *controller) showPresence(ctx context.Context) {
 	for ticks := time.Tick(presenceInterval); ; {
 		c.bus.ShowPresence()

@@ -22,6 +22,13 @@ func numbered[T any](items []T, after uint64) func(func(uint64, T) bool) {
 }
 
 func queues(view *state.State, q *events.ListQueues) events.Page[events.QueueInfo] {
+	return page(numbered(Queues(view), q.After), func(_ uint64, info events.QueueInfo) (events.QueueInfo, int) {
+		return info, 100 + len(info.Name) + namedBytes(slices.Concat(info.Used, info.Guarantee, info.Max))
+	})
+}
+
+// Queues describes every queue, parents before those under them.
+func Queues(view *state.State) (infos []events.QueueInfo) {
 	catalog := view.Config.Catalog
 	apps, waiting := map[string]int{}, map[string]int{}
 	for _, app := range view.Apps.All() {
@@ -30,7 +37,7 @@ func queues(view *state.State, q *events.ListQueues) events.Page[events.QueueInf
 			waiting[path] += app.Tasks.Waiting
 		}
 	}
-	return page(numbered(view.Config.Queues[1:], q.After), func(_ uint64, queue state.Queue) (events.QueueInfo, int) {
+	for _, queue := range view.Config.Queues[1:] {
 		info := events.QueueInfo{
 			Name: queue.Path, Leaf: queue.Leaf, Stopped: queue.Stopped, Weight: events.Decimal(resources.Fractional.Format(queue.In("").Weight)),
 			Used: catalog.Name(view.UsedBy(queue.Path, "")), Guarantee: catalog.Name(queue.In("").Guarantee), Apps: apps[queue.Path], Waiting: waiting[queue.Path],
@@ -40,8 +47,9 @@ func queues(view *state.State, q *events.ListQueues) events.Page[events.QueueInf
 				info.Max = append(info.Max, resources.Quantity{Name: t.Name, Unit: t.Unit, Amount: queue.Max[slot]})
 			}
 		}
-		return info, 100 + len(info.Name) + namedBytes(slices.Concat(info.Used, info.Guarantee, info.Max))
-	})
+		infos = append(infos, info)
+	}
+	return infos
 }
 
 func usage(view *state.State, now time.Duration, q *events.ListUsage) (any, error) {

@@ -145,6 +145,12 @@ func (r *Replica) Role() string { return strings.ToLower(r.raft.State().String()
 // Leads reports whether this replica believes that it is the leader.
 func (r *Replica) Leads() bool { return r.raft.State() == raft.Leader }
 
+// KnowsLeader reports whether this replica leads, or has lately heard from one that does.
+func (r *Replica) KnowsLeader() bool {
+	_, id := r.raft.LeaderWithID()
+	return id != ""
+}
+
 // RoleChanges signals whenever this replica gains or loses the lead.
 func (r *Replica) RoleChanges() <-chan bool { return r.raft.LeaderCh() }
 
