@@ -1,7 +1,8 @@
-.PHONY: build demo test test-race test-system bench fuzz lint clean
+.PHONY: build demo test test-race test-system bench fuzz lint release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 FUZZ_TIME ?= 20s
+VERSION ?= $(shell git describe --tags --always --dirty)
 
 build:
 	go build -o bin/ ./cmd/...
@@ -37,5 +38,17 @@ lint:
 	go vet -tags system ./...
 	$(GOLANGCI_LINT) run --build-tags system ./...
 
+release:
+	rm -rf dist
+	@set -e; for target in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
+		name=weft-$(VERSION)-$$target; programs=./cmd/...; \
+		case $$target in darwin-*) programs=./cmd/weft;; esac; \
+		CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -ldflags=-s -o dist/$$name/ $$programs; \
+		cp -r README.md LICENSE docs deploy dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz --owner=0 --group=0 $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && sha256sum *.tar.gz > SHA256SUMS
+
 clean:
-	rm -rf bin
+	rm -rf bin dist
