@@ -35,13 +35,14 @@ func TestSystemATaskThatOutgrowsItsMemoryEndsWithThatCause(t *testing.T) {
 
 func TestSystemARootAgentRunsContainersAsTheirSubmitters(t *testing.T) {
 	c := start(t, dev.Options{Nodes: new(0)})
-	dir := must(os.MkdirTemp("", "weft-node-")) // others may not search the test's own
+	dir := t.TempDir()
+	check(os.Chmod(filepath.Dir(dir), 0o711)) // other accounts must search it
 	credential := filepath.Join(dir, "credential.json")
 	check(must(c.Issue(events.Identity{Role: events.RoleNode, Name: "host"})).Save(credential))
 	node := exec.Command(filepath.Join(bin, "nodeagent"), "--dir", dir, "--credential", credential)
 	check(node.Start())
 	t.Cleanup(func() {
-		check(errors.Join(node.Process.Signal(os.Interrupt), node.Wait(), agent.StopContainers(dir), os.RemoveAll(dir)))
+		check(errors.Join(node.Process.Signal(os.Interrupt), node.Wait(), agent.StopContainers(dir)))
 	})
 	run := func(user, script string, want events.AppState) string {
 		path := filepath.Join(t.TempDir(), "credential.json")
