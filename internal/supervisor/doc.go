@@ -20,6 +20,9 @@
 // and arguments never reach the disk, except that the Detail of a failed launch
 // names the program. Its Files do, beside the working directory, and go with it.
 //
+// Its output goes through pipes, and is all in its files before its ending is
+// reported. Output that the disk refuses is dropped.
+//
 // # Finding a tree
 //
 // This needs neither cgroups nor root. The supervisor is a child subreaper, so
@@ -53,7 +56,7 @@
 // # Accounts
 //
 // Root can run a container as an Account, which then owns its working
-// directory, Files and output and can open nothing else here. The directories
+// directory and Files and can open nothing else here. The directories
 // above the supervisor's must let it search them. Its program is looked up, and
 // its directories are emptied, with its rights; what it may not delete stays in
 // the trash. Containers of one account are not protected from each other.

@@ -5,9 +5,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 )
@@ -22,20 +20,16 @@ func (s *supervisor) launch(l Launch) Status {
 		return nodeFault(l.ID, err)
 	}
 	stdoutPath, stderrPath := OutputPaths(s.dir, l.ID)
-	stdout, err := createOutput(stdoutPath)
+	stdout, err := s.capture(l, stdoutPath)
 	if err != nil {
 		return nodeFault(l.ID, err)
 	}
 	defer closeOrWarn(stdout)
-	stderr, err := createOutput(stderrPath)
+	stderr, err := s.capture(l, stderrPath)
 	if err != nil {
 		return nodeFault(l.ID, err)
 	}
 	defer closeOrWarn(stderr)
-	// Opening /dev/stdout takes rights to the file, but none to its directory.
-	if err := errors.Join(l.Account.own(stdoutPath), l.Account.own(stderrPath)); err != nil {
-		return nodeFault(l.ID, err)
-	}
 
 	err = s.start(l, &syscall.ProcAttr{
 		Dir:   workDir,
@@ -69,22 +63,4 @@ func (s *supervisor) start(l Launch, attr *syscall.ProcAttr) error {
 
 func nodeFault(id uint64, err error) Status {
 	return interrupted(id, "the node could not start the container: "+err.Error())
-}
-
-// createOutput never reuses a file, to which its last owner may have kept a link.
-func createOutput(path string) (*os.File, error) {
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | os.O_APPEND
-	file, err := os.OpenFile(path, flags, privateFile)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = os.MkdirAll(filepath.Dir(path), privateDir)
-	case errors.Is(err, fs.ErrExist):
-		err = os.Remove(path)
-	default:
-		return file, err
-	}
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenFile(path, flags, privateFile)
 }

@@ -229,3 +229,12 @@ func benchmarkLaunch(b *testing.B, limits Limits) {
 	b.StopTimer()
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "launches/s")
 }
+
+func TestReopeningAStreamErasesNothingAndAllIsStoredByTheEnding(t *testing.T) {
+	n := newNode(t)
+	n.script(1, "echo a; echo b >/dev/stdout; echo c >&2; echo d >/dev/stderr; head -c 3000000 /dev/zero")
+	n.expect(1, Exited, 0, "")
+	if stdout, stderr := n.output(1); stdout != "a\nb\n"+strings.Repeat("\x00", 3000000) || stderr != "c\nd\n" {
+		t.Errorf("got %d bytes that start %.10q, and %q", len(stdout), stdout, stderr)
+	}
+}

@@ -17,6 +17,7 @@ type supervisor struct {
 	forest   *forest
 	workDirs *workDirs
 	hub      *hub
+	streams  map[uint64][]*stream // by container
 
 	queued  []Launch // waiting to share one sync
 	changes []Status // not yet reported
@@ -115,6 +116,7 @@ func (s *supervisor) stop(ids []uint64, grace time.Duration) {
 
 func (s *supervisor) record(status Status) {
 	if status.Outcome != Running { // that is written before the fork
+		s.finishOutput(status.ID)
 		s.journal.put(status)
 	}
 	s.changes = append(s.changes, status)

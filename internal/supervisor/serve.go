@@ -68,7 +68,7 @@ func serve(dir string) error {
 	defer closeOrWarn(limiter)
 	s := &supervisor{
 		dir: dir, devNull: devNull, journal: journal,
-		forest: newForest(marks, limiter), workDirs: newWorkDirs(dir), hub: hub,
+		forest: newForest(marks, limiter), workDirs: newWorkDirs(dir), hub: hub, streams: map[uint64][]*stream{},
 	}
 	defer s.workDirs.close()
 	slog.Info("supervisor started", "pid", os.Getpid(), "records", len(journal.statuses))
