@@ -65,8 +65,10 @@ func (m *Machine) resume(e *events.Resume) error {
 	}
 	total := m.s.Capacity()
 	for _, id := range ids {
-		if node := m.s.Node(id); node.State == events.NodeIsDrained && !total.Add(&node.Declared) {
-			return events.Refuse(events.Invalid, "node %s offers so much that the cluster's total overflows", node.Name)
+		if node := m.s.Node(id); node.State == events.NodeIsDrained {
+			if err := addCapacity(&total, node.Name, &node.Declared); err != nil {
+				return err
+			}
 		}
 	}
 	for _, id := range ids {

@@ -19,8 +19,8 @@ func (m *Machine) register(name string, r *events.Register) error {
 	if gpus := offer.Amounts[resources.GPU]; gpus%resources.Thousandths != 0 || gpus > events.MaxDevices*resources.Thousandths {
 		return events.Refuse(events.Invalid, "node %s: gpu must be a whole number of devices, up to %d", name, events.MaxDevices)
 	}
-	if total := m.s.Capacity(); !total.Add(&offer.Amounts) {
-		return events.Refuse(events.Invalid, "node %s offers so much that the cluster's total overflows", name)
+	if err := addCapacity(new(m.s.Capacity()), name, &offer.Amounts); err != nil {
+		return err
 	}
 	id := m.s.NodeNamed(name)
 	if id == 0 {
@@ -37,6 +37,13 @@ func (m *Machine) register(name string, r *events.Register) error {
 	}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)
 	m.withdrawIfUnfit(id)
+	return nil
+}
+
+func addCapacity(total *resources.Vector, node string, size *resources.Vector) error {
+	if !total.Add(size) {
+		return events.Refuse(events.Invalid, "node %s offers so much that the cluster's total overflows", node)
+	}
 	return nil
 }
 
