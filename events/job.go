@@ -46,6 +46,12 @@ type Job struct {
 	After    []AppID // applications that must succeed first
 	Stages   []Stage
 	Avoid    []string // nodes and racks, for all of its containers
+	Files    []File   // for all of its containers
+
+	// Secrets are environment variables for all of its containers. The leader
+	// replaces them with Sealed before they reach the log.
+	Secrets map[string]string
+	Sealed  []byte
 }
 
 // Stage is a set of tasks that run the same command.
@@ -77,6 +83,8 @@ func (j *Job) Check() error {
 		checkLength("applications to come after", len(j.After), MaxDependencies),
 		j.checkKind(),
 		checkAvoided(j.Avoid),
+		checkFiles(j.Files),
+		checkVariables(j.Secrets),
 	); err != nil {
 		return err
 	}
@@ -173,10 +181,5 @@ func (c *Command) check() error {
 	if slices.ContainsFunc(c.Argv, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
 		return Refuse(Invalid, "the command contains a NUL byte")
 	}
-	for _, name := range sortedKeys(c.Env) {
-		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(c.Env[name], 0) {
-			return Refuse(Invalid, "environment variable %.64q needs a name without = and no NUL bytes", name)
-		}
-	}
-	return nil
+	return checkVariables(c.Env)
 }

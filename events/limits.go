@@ -33,6 +33,8 @@ const (
 	MaxDevices      = 64   // GPUs of a node
 	MaxDependencies = 1000 // of a job
 	MaxProfiles     = 1000
+	MaxFiles        = 256 // of a job
+	MaxFileBytes    = 4 << 30
 	MaxNotes        = 8 // in the answer to one call
 
 	MaxNodes             = 100_000

@@ -127,6 +127,9 @@ type Launch struct {
 	Tasks      []Task
 	Size       resources.Vector
 	Rendezvous Rendezvous // for a gang
+	Files      []File
+	Sealed     []byte            // the job's secrets as they are stored
+	Secrets    map[string]string // opened on the way out, in place of Sealed
 
 	MasterAttempt int    // set if the command is an application master
 	Credential    []byte // that master's; added on the way out, never stored

@@ -63,8 +63,8 @@ func (l *launches) add(id events.ContainerID, c *state.Container) {
 		return
 	}
 	request := l.view.Requests.Get(c.Request)
-	app := request.App
-	launch := events.Launch{App: app, User: l.view.Apps.Get(app).User, Size: request.Shape.Size}
+	app := l.view.Apps.Get(request.App)
+	launch := events.Launch{App: request.App, User: app.User, Size: request.Shape.Size, Files: app.Job.Files, Sealed: app.Job.Sealed}
 	var command *events.Command
 	if stage := l.view.Stage(c.Request); stage != nil {
 		command, launch.Stage, launch.Count = &stage.Command, stage.Name, stage.Count
@@ -72,8 +72,8 @@ func (l *launches) add(id events.ContainerID, c *state.Container) {
 			head := l.view.Node(request.Gang.Head)
 			launch.Rendezvous = events.Rendezvous{Host: cmp.Or(head.Agent.Address, events.Host(head.Name)), Port: request.Gang.Port, Restarts: request.Gang.Failures}
 		}
-		if a := l.view.Apps.Get(app); a.Job.Kind == events.Managed {
-			launch.MasterAttempt = a.Attempt
+		if app.Job.Kind == events.Managed {
+			launch.MasterAttempt = app.Attempt
 			l.size += 2048 // its credential
 		}
 	} else {
