@@ -65,18 +65,19 @@ func Connect() (*Client, error) {
 	}
 	c, err := ConnectFile(CredentialPath(home))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no cluster in %s; start one with \"weft dev up\", or set WEFT_HOME", home)
+		return nil, fmt.Errorf("there is no cluster in %s; join one with \"weft login\", start one with \"weft dev up\", or set WEFT_HOME", home)
 	}
 	return c, err
 }
 
-// ConnectFile connects with the credential in a file.
+// ConnectFile connects with the credential in a file, and keeps that file
+// renewed and up to date with the controllers' addresses.
 func ConnectFile(path string) (*Client, error) {
-	credential, err := transport.LoadCredential(path)
+	keyring, err := transport.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := transport.Dial(credential)
+	conn, err := transport.Dial(keyring)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +86,9 @@ func ConnectFile(path string) (*Client, error) {
 
 // Close ends the connection. Submitted work goes on.
 func (c *Client) Close() { c.conn.Close() }
+
+// Validity returns the time for which the client's certificate is good.
+func (c *Client) Validity() events.Validity { return c.conn.Validity() }
 
 func (c *Client) call(ctx context.Context, body events.Body, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)

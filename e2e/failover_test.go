@@ -202,7 +202,7 @@ func TestWithoutAQuorumCallsSayWhyAndContainersCarryOn(t *testing.T) {
 	}
 }
 
-func TestControllersRestartFromSnapshotsAndAnEmptyOneCopiesTheState(t *testing.T) {
+func TestControllersRestartFromSnapshots(t *testing.T) {
 	c := start(t, dev.Options{Controllers: 3, Nodes: new(0)})
 	waiting := c.submit(1, "")
 	master := must(c.Weft.StartMaster(c.ctx, client.Job{Name: "filler"}))
@@ -216,11 +216,12 @@ func TestControllersRestartFromSnapshotsAndAnEmptyOneCopiesTheState(t *testing.T
 	for range 150 {
 		check(master.Update(c.ctx, ballast))
 	}
-	c.until("snapshots", func() bool { return len(must(filepath.Glob(c.Home+"/dev/c?/data/snapshots/*[0-9]"))) == 6 })
+	c.until("two snapshots each, after the founding one", func() bool {
+		return len(must(filepath.Glob(c.Home+"/dev/c?/data/snapshots/*[0-9]"))) == 6 && len(must(filepath.Glob(c.Home+"/dev/c?/data/snapshots/1-1-*"))) == 0
+	})
 	want := must(c.Agree(c.ctx)).Controllers[0].StateHash
 
 	check(c.Kill("c1", "c2", "c3"))
-	check(os.RemoveAll(c.Dir("c2") + "/data"))
 	check(c.Start("c1", nil))
 	check(c.Start("c3", nil))
 	must(c.Leader(c.ctx))

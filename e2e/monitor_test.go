@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/tls"
 	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,18 +11,12 @@ import (
 	"github.com/weft/weft/e2e/rig"
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/dev"
+	"github.com/weft/weft/transport"
 )
 
 func TestAControllerServesMetricsAndReadinessToPeopleAlone(t *testing.T) {
 	c := start(t, dev.Options{Controllers: 3})
-	spare := must(net.Listen("tcp", "127.0.0.77:0")) // no other test takes ports at this address
-	check(spare.Close())
-	address, plain := spare.Addr().String(), c.Controller
-	c.Controller = append(slices.Clip(plain), "--monitor", address)
-	check(c.Kill("c1"))
-	check(c.Start("c1", nil))
-	c.Controller = plain
-
+	address := transport.WebPort.At(must(c.Issue(ann)).Controllers[0])
 	as := func(role events.Role) *tls.Config {
 		config, _, err := must(c.Issue(events.Identity{Role: role, Name: "watcher"})).TLS()
 		return must(config, err)
@@ -40,17 +33,31 @@ func TestAControllerServesMetricsAndReadinessToPeopleAlone(t *testing.T) {
 	user, anonymous := as(events.RoleUser), as(events.RoleUser)
 	anonymous.Certificates = nil
 	answers := func(path string, want int) func() bool {
-		return func() bool { status, _ := get(user, path); return status == want }
+		return func() bool { status, _ := get(anonymous, path); return status == want }
 	}
 	c.until("c1 to be ready", answers("/readyz", http.StatusOK))
-	if status, body := get(anonymous, "/metrics"); status != 0 {
-		t.Errorf("with no certificate, it answered %d: %.100s", status, body)
+	for _, path := range []string{"/metrics", "/metrics?node=n1", "/backup", "/files/ann/" + transport.Digest(nil)} {
+		if status, body := get(anonymous, path); status != http.StatusUnauthorized {
+			t.Errorf("with no certificate, %s answered %d: %.100s", path, status, body)
+		}
+	}
+	for _, path := range []string{"/backup", "/files/ann/" + transport.Digest(nil)} {
+		if status, body := get(user, path); status != http.StatusForbidden {
+			t.Errorf("to a user, %s answered %d: %.100s", path, status, body)
+		}
+	}
+	if status, body := get(as(events.RoleNode), "/files/..%2F/raft.db"); status != http.StatusBadRequest {
+		t.Errorf("a path that climbs out was answered %d: %.100s", status, body)
 	}
 	if status, body := get(as(events.RoleNode), "/metrics"); status != http.StatusForbidden {
 		t.Errorf("to a node, it answered %d: %.100s", status, body)
 	}
 
 	must(c.Running(c.ctx, c.submit(5, rig.Gate), 4))
+	c.until("n1's metrics", func() bool {
+		_, metrics := get(user, "/metrics?node=n1")
+		return strings.Contains(metrics, `weft_node_containers_total{state="running"} 4`)
+	})
 	c.until("c1 to lead, and report the cluster", func() bool {
 		if must(c.Leader(c.ctx)) != "c1" {
 			check(c.Start(c.stopLeader(), nil))

@@ -3,11 +3,13 @@ package e2e
 import (
 	"bytes"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +22,10 @@ import (
 	"github.com/weft/weft/transport"
 )
 
-var ann = events.Identity{Role: events.RoleUser, Name: "ann"}
+var (
+	ann = events.Identity{Role: events.RoleUser, Name: "ann"}
+	n1  = events.Identity{Role: events.RoleNode, Name: "n1"}
+)
 
 func (c *cluster) connect(credential *transport.Credential) *client.Client {
 	path := filepath.Join(c.t.TempDir(), "credential.json")
@@ -69,7 +74,7 @@ func TestBadMessagesGetTypedRefusalsAndNeverReachTheLog(t *testing.T) {
 		"an admin's message":  {encodeCall(&events.Configure{}), events.Forbidden},
 	} {
 		var reply events.Reply
-		check(events.DecodeResult(must(nc.Request("weft.call.user.ann", message.data, time.Minute)).Data, &reply))
+		check(events.DecodeResult(must(nc.Request(transport.CallSubject(ann), message.data, time.Minute)).Data, &reply))
 		if err := reply.Into(nil); !errors.Is(err, message.want) {
 			t.Errorf("%s: got %v, want %s", name, err, message.want)
 		}
@@ -96,8 +101,8 @@ func TestAUserCanNeitherSpeakNorListenForAnother(t *testing.T) {
 	}
 	denials := make(chan error, 10)
 	nc := c.raw(ann, nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { denials <- err }))
-	check(nc.Publish("weft.call.admin.root", encodeCall(&events.Kill{App: app})))
-	check(nc.Publish(transport.AssignSubject("n1"), events.Encode(&events.Assignment{})))
+	check(nc.Publish(transport.CallSubject(events.Identity{Role: events.RoleAdmin, Name: "root"}), encodeCall(&events.Kill{App: app})))
+	check(nc.Publish(transport.AssignSubject(n1), events.Encode(&events.Assignment{})))
 	must(nc.SubscribeSync("weft.inbox.>"))
 	for range 3 {
 		if err := <-denials; !errors.Is(err, nats.ErrPermissionViolation) {
@@ -105,8 +110,8 @@ func TestAUserCanNeitherSpeakNorListenForAnother(t *testing.T) {
 		}
 	}
 	// Nor can it have the leader publish for it.
-	check(nc.PublishRequest("weft.call.user.ann", transport.AssignSubject("n1"), encodeCall(&events.Kill{App: app})))
-	must(nc.Request("weft.call.user.ann", encodeCall(&events.ListApps{}), time.Minute))
+	check(nc.PublishRequest(transport.CallSubject(ann), transport.AssignSubject(n1), encodeCall(&events.Kill{App: app})))
+	must(nc.Request(transport.CallSubject(ann), encodeCall(&events.ListApps{}), time.Minute))
 	if after := c.appliedIndex(); after != before {
 		t.Errorf("the log went from entry %d to %d", before, after)
 	}
@@ -118,7 +123,7 @@ func TestAUserCanNeitherSpeakNorListenForAnother(t *testing.T) {
 func TestEveryListenerAuthenticates(t *testing.T) {
 	c := start(t, dev.Options{Controllers: 3})
 	user := must(c.Issue(ann))
-	stranger := must(must(transport.NewAuthority()).Issue(ann, user.Controllers))
+	stranger := must(must(transport.NewAuthority()).Issue(events.Enrolment{Identity: ann, Life: time.Hour}, user.Route))
 	if _, err := c.connect(stranger).Nodes(c.ctx); !errors.Is(err, events.Unauthenticated) {
 		t.Errorf("another cluster's credential gave %v", err)
 	}
@@ -129,17 +134,20 @@ func TestEveryListenerAuthenticates(t *testing.T) {
 
 	anonymous := tlsOf(user)
 	anonymous.Certificates = nil
-	host, first, err := net.SplitHostPort(user.Controllers[0])
-	check(err)
-	port := func(offset int) string { return net.JoinHostPort(host, strconv.Itoa(must(strconv.Atoi(first))+offset)) }
 	controller := tlsOf(must(c.Issue(events.Identity{Role: events.RoleController, Name: "c2"})))
-	for offset, greeting := range []string{"CONNECT {}\r\nPING\r\n", "CONNECT {\"name\":\"x\",\"cluster\":\"weft\"}\r\nPING\r\n", raftGreeting} {
+	var settings struct{ Epoch uint64 }
+	check(json.Unmarshal(must(os.ReadFile(c.Dir("c1")+"/data/controller.json")), &settings))
+	for port, greeting := range map[transport.Port]string{
+		transport.BusPort:   "CONNECT {}\r\nPING\r\n",
+		transport.RoutePort: fmt.Sprintf("CONNECT {\"name\":\"x\",\"cluster\":\"weft-%d\"}\r\nPING\r\n", settings.Epoch),
+		transport.RaftPort:  raftGreeting,
+	} {
 		admitted := map[string]bool{}
 		for who, config := range map[string]*tls.Config{"nobody": anonymous, "stranger": tlsOf(stranger), "user": tlsOf(user), "controller": controller} {
-			admitted[who] = answers(port(offset), config, greeting)
+			admitted[who] = answers(port.At(user.Controllers[0]), config, greeting)
 		}
-		if admitted["nobody"] || admitted["stranger"] || admitted["user"] != (offset == 0) || !admitted["controller"] {
-			t.Errorf("port +%d admits %v", offset, admitted)
+		if admitted["nobody"] || admitted["stranger"] || admitted["user"] != (port == transport.BusPort) || !admitted["controller"] {
+			t.Errorf("the port for %s admits %v", port, admitted)
 		}
 	}
 	c.expectEnd(c.submit(1, ""), events.AppSucceeded)

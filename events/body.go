@@ -38,6 +38,10 @@ var (
 	people   = []Role{RoleAdmin, RoleUser}
 	programs = []Role{RoleAdmin, RoleUser, RoleMaster}
 	nodes    = []Role{RoleNode}
+	// Whoever can read a controller's credential can let an admin in again.
+	keepers  = []Role{RoleAdmin, RoleController}
+	watchers = []Role{RoleAdmin, RoleUser, RoleController}
+	everyone = []Role{RoleAdmin, RoleUser, RoleMaster, RoleNode, RoleController}
 	leaders  = []Role{RoleController}
 )
 
@@ -57,15 +61,20 @@ var kinds = []kind{
 	{"mark-devices", &MarkDevices{}, Once, admins},
 	{"drain", &Drain{}, Once, admins},
 	{"resume", &Resume{}, Once, admins},
+	{"invite", &Invite{}, Once, keepers},
+	{"revoke", &Revoke{}, Once, admins},
+	{"revoke-token", &RevokeToken{}, Once, admins},
+	{"enrol", &Enrol{}, Repeatable, leaders},
 	{"register", &Register{}, Repeatable, nodes},
 	{"report", &Report{}, Repeatable, nodes},
 
 	{"place", &Placement{}, Decision, leaders},
 	{"reserve", &Reserve{}, Decision, leaders},
-	{"refused", &Refused{}, Decision, programs},
+	{"refused", &Refused{}, Decision, everyone},
 	{"node-silent", &NodeSilent{}, Decision, leaders},
 	{"node-lost", &NodeLost{}, Decision, leaders},
 	{"master-lost", &MasterLost{}, Decision, leaders},
+	{"upgrade", &Upgrade{}, Decision, leaders},
 
 	{"heartbeat", &Heartbeat{}, Query, nodes},
 	{"poll", &Poll{}, Query, programs},
@@ -80,7 +89,12 @@ var kinds = []kind{
 	{"config", &GetConfig{}, Query, programs},
 	{"why", &Why{}, Query, programs},
 	{"dry-run", &DryRun{}, Query, people},
-	{"status", &GetStatus{}, Query, people},
+	{"status", &GetStatus{}, Query, watchers},
+	{"confirm", &Confirm{}, Query, leaders},
+	{"examine", &Examine{}, Query, admins},
+	{"metrics", &GetMetrics{}, Query, admins},
+	{"credentials", &ListCredentials{}, Query, admins},
+	{"refresh", &Refresh{}, Query, everyone},
 	{"output", &ReadOutput{}, Query, programs},
 }
 

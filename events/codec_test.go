@@ -9,7 +9,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-var someone = Identity{RoleAdmin, "root"}
+var someone = Identity{Role: RoleAdmin, Name: "root"}
 
 func callOf(body Body) []byte { return Encode(&Call{Ticket: Ticket{1, 1}, What: Tagged{body}}) }
 
@@ -72,7 +72,7 @@ func FuzzDecodeCall(f *testing.F) {
 	f.Add(callOf(sampleSubmit))
 	f.Add([]byte{Version, 0xdd, 0xff, 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, sender := range []Identity{someone, {RoleNode, "n1"}} {
+		for _, sender := range []Identity{someone, {Role: RoleNode, Name: "n1"}} {
 			call, err := DecodeCall(sender, data)
 			if err != nil {
 				if AsRefusal(err).Code == Internal {

@@ -18,16 +18,27 @@ const (
 	RoleController Role = "controller"
 )
 
+// Kind is the role, with admins counted as users: people share one set of names.
+func (r Role) Kind() Role {
+	if r == RoleAdmin {
+		return RoleUser
+	}
+	return r
+}
+
 // Identity says who sent a message. It comes from the sender's credential,
 // never from the message.
 type Identity struct {
 	Role Role
 	Name string
+	// Generation is the entry at which the party joined. It tells its
+	// credentials from those of any earlier holder of the name.
+	Generation uint64
 }
 
 // MasterIdentity names the master of one attempt of an application.
 func MasterIdentity(app AppID, attempt int) Identity {
-	return Identity{RoleMaster, fmt.Sprintf("%d-%d", app, attempt)}
+	return Identity{Role: RoleMaster, Name: fmt.Sprintf("%d-%d", app, attempt)}
 }
 
 // Master returns the application and attempt of a master's identity, and

@@ -19,7 +19,8 @@ type Register struct {
 	Faulty     uint64   // a mask of its GPUs
 	Enforces   []string // the limits that it holds containers to
 	Address    string   // at which other nodes reach its containers
-	Unhealthy  string   // why it is unfit for new work, if it is
+	Release    string
+	Unhealthy  string // why it is unfit for new work, if it is
 }
 
 var rackName = regexp.MustCompile(`^(/[A-Za-z0-9_.-]+)+$`)
@@ -33,6 +34,7 @@ func (r *Register) Check() error {
 		return Refuse(Invalid, "a registration needs an instance")
 	}
 	err := cmp.Or(checkRack(r.Rack), checkAttributes(r.Attributes), checkText("the address", r.Address, MaxName), checkLabels(r.Enforces),
+		checkText("the release", r.Release, MaxName),
 		checkText("the health report", r.Unhealthy, MaxMessage),
 		checkLength("resource types", len(r.Resources), 4*resources.MaxTypes))
 	for _, name := range sortedKeys(r.Resources) {
@@ -130,6 +132,7 @@ type Launch struct {
 	Files      []File
 	Sealed     []byte            // the job's secrets as they are stored
 	Secrets    map[string]string // opened on the way out, in place of Sealed
+	Refusal    string            // why it must fail to launch, if it must
 
 	MasterAttempt int    // set if the command is an application master
 	Credential    []byte // that master's; added on the way out, never stored

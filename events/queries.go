@@ -111,6 +111,7 @@ type NodeInfo struct {
 	GPUs        []DeviceInfo      `json:"gpus,omitempty"`
 	Enforces    []string          `json:"enforces"`
 	ReservedFor []AppID           `json:"reserved_for,omitempty"`
+	Release     string            `json:"release"`
 	Registered  WallTime          `json:"registered"`
 }
 
@@ -137,20 +138,3 @@ type LabelInfo struct {
 
 // GetConfig returns the Config in force.
 type GetConfig struct{ unchecked }
-
-// GetStatus returns the ControllerInfo of the controller it is sent to. It
-// needs no leader.
-type GetStatus struct {
-	unchecked
-	Hash bool // include the hash, which reads the whole state
-}
-
-// ControllerInfo describes a controller, in its own words.
-type ControllerInfo struct {
-	Name         string   `json:"name"`
-	Role         string   `json:"role"` // leader, follower, candidate or unreachable
-	AppliedIndex uint64   `json:"applied_index"`
-	StateHash    string   `json:"state_hash"`
-	Hears        []string `json:"hears"` // the controllers that it hears on the bus
-	Members      []string `json:"-"`
-}

@@ -32,8 +32,8 @@ func (c Code) Error() string { return string(c) }
 
 // Refusal is the error that every call fails with.
 type Refusal struct {
-	Code    Code
-	Message string
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
 }
 
 // Refuse makes a Refusal, cutting a message that quotes too much input.

@@ -9,6 +9,9 @@ import (
 )
 
 func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID, error) {
+	if len(job.Secrets) > 0 {
+		return 0, events.Refuse(events.Internal, "the job's secrets have not been sealed")
+	}
 	key := state.AppKey{User: caller.Name, Key: job.Key}
 	if earlier, found := m.s.AppKeys.Get(key); found {
 		return earlier.App, nil

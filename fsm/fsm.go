@@ -7,6 +7,7 @@
 package fsm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -47,7 +48,7 @@ func (m *Machine) View() *state.State {
 
 // Apply applies one event, or returns why not.
 func (m *Machine) Apply(event events.Event) (events.Receipt, error) {
-	if err := events.Admit(event.From, event.What.Body); err != nil {
+	if err := cmp.Or(events.Admit(event.From, event.What.Body), m.s.Trust(event.From)); err != nil {
 		return events.Receipt{}, err
 	}
 	if event.Ticket != (events.Ticket{}) {
@@ -87,6 +88,16 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 		err = m.drain(body)
 	case *events.Resume:
 		err = m.resume(body)
+	case *events.Invite:
+		err = m.invite(body)
+	case *events.Enrol:
+		err = m.enrol(body)
+	case *events.Revoke:
+		err = m.revoke(body)
+	case *events.RevokeToken:
+		err = m.revokeToken(body.ID)
+	case *events.Upgrade:
+		err = m.upgrade(body.Version)
 	case *events.Register:
 		err = m.register(event.From.Name, body)
 	case *events.Report:

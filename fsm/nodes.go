@@ -32,7 +32,7 @@ func (m *Machine) register(name string, r *events.Register) error {
 		return err
 	}
 	m.s.Activate(id, &state.Agent{
-		Faulty: r.Faulty, Address: r.Address, Enforces: r.Enforces, Unhealthy: r.Unhealthy,
+		Faulty: r.Faulty, Address: r.Address, Enforces: r.Enforces, Unhealthy: r.Unhealthy, Release: r.Release,
 		Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall,
 	}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)
@@ -114,12 +114,16 @@ func (m *Machine) nodeLost(node events.NodeID) error {
 	if err := m.checkNotLost(node); err != nil {
 		return err
 	}
+	m.loseNode(node)
+	return nil
+}
+
+func (m *Machine) loseNode(node events.NodeID) {
 	// Ending a master may end others here, so the list is read afresh each time.
 	for id := m.s.Load(node).Live.Head; id != 0; id = m.s.Load(node).Live.Head {
 		m.end(events.Exit{Container: id, Cause: events.CauseNodeLost, Code: events.NoExitCode})
 	}
 	m.s.Deactivate(node, events.NodeIsLost)
-	return nil
 }
 
 func (m *Machine) checkNotLost(id events.NodeID) error {

@@ -14,7 +14,7 @@ import (
 func QueueFor(s *state.State, caller events.Identity, name string) (string, error) {
 	config := s.Config
 	for _, mapping := range config.File.Mappings {
-		if name == "" && config.Lists(mapping.Users, caller.Name) {
+		if name == "" && s.Lists(mapping.Users, caller.Name) {
 			name = strings.ReplaceAll(mapping.Queue, "%user", caller.Name)
 		}
 	}
@@ -22,7 +22,7 @@ func QueueFor(s *state.State, caller events.Identity, name string) (string, erro
 	switch {
 	case err != nil:
 		return "", err
-	case queue.Users != nil && !config.Lists(*queue.Users, caller.Name) && !config.Administers(caller, queue.Path):
+	case queue.Users != nil && !s.Lists(*queue.Users, caller.Name) && !s.Administers(caller, queue.Path):
 		return "", events.Refuse(events.Forbidden, "%s is not among the users of queue %s", caller.Name, queue.Path)
 	case queue.Stopped:
 		return "", events.Refuse(events.Conflict, "queue %s is stopped and takes no new applications", queue.Path)

@@ -94,7 +94,7 @@ func (s *State) OwnApp(caller events.Identity, id events.AppID) (events.AppID, *
 	switch {
 	case own == id && attempt != app.Attempt:
 		return 0, nil, events.Refuse(events.Stale, "attempt %d of application %d is over", attempt, id)
-	case own == id, s.Config.Administers(caller, app.Queue), caller.Role == events.RoleUser && caller.Name == app.User:
+	case own == id, s.Administers(caller, app.Queue), caller.Role == events.RoleUser && caller.Name == app.User:
 		return id, app, nil
 	}
 	return 0, nil, events.Refuse(events.Forbidden, "application %d belongs to %s, not to %s", id, app.User, caller)

@@ -22,6 +22,7 @@ const (
 	FavourEnds                        // request ID is no longer first in line
 	GraceEnds                         // container ID, whose master was warned, is preempted
 	DrainEnds                         // what is left on node ID is evicted
+	TokenExpires                      // the token whose digest is the name of Caller is forgotten
 )
 
 // Deadline is something for the FSM to do at a cluster time. It is never

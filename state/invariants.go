@@ -70,7 +70,7 @@ func (a *audit) nodes() {
 		a.expect(a.partitions.Get(node.Partition) != nil, "%s is in no partition", node.Name)
 		_, listed := a.members.Get(member{node.Partition, node.Agent.Rack, id})
 		a.expect(listed && a.members.Len() == a.NodeCount(), "%s is not listed once in its partition", node.Name)
-		a.expect(a.Partition(node.Partition).Label == a.labelOf(node.Name), "%s is not in the partition of its label", node.Name)
+		a.expect(a.Partition(node.Partition).Label == a.LabelOf(node.Name), "%s is not in the partition of its label", node.Name)
 		recount.Edit(node.Partition).add(&node, &used)
 	}
 	for id, p := range a.Partitions() {

@@ -20,6 +20,7 @@ type Agent struct {
 	Enforces   []string
 	Address    string
 	Unhealthy  string
+	Release    string
 	Registered events.WallTime
 }
 
@@ -184,7 +185,7 @@ func (s *State) changeNode(id events.NodeID, change func(*Node)) {
 	s.partitions.Edit(node.Partition).remove(node, &used)
 	s.members.Delete(member{node.Partition, node.Agent.Rack, id})
 	change(node)
-	node.Partition, _ = s.PartitionNamed(s.labelOf(node.Name))
+	node.Partition, _ = s.PartitionNamed(s.LabelOf(node.Name))
 	node.Attributes, node.Faulty = s.attributesOf(node), node.Agent.Faulty|s.Setting(node.Name).Faulty
 	if node.Declared[resources.GPU] > 0 {
 		s.gpus.Edit(id)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/events"
 	"github.com/weft/weft/resources"
 )
 
@@ -64,18 +63,4 @@ func (c *Config) Chain(path string) (chain []*Queue) {
 		chain = append(chain, c.Queue(path))
 	}
 	return chain
-}
-
-// Lists reports whether a list of names, @groups and * includes a user.
-func (c *Config) Lists(list []string, user string) bool {
-	return slices.ContainsFunc(list, func(entry string) bool {
-		group, isGroup := strings.CutPrefix(entry, "@")
-		return entry == user || entry == "*" || isGroup && slices.Contains(c.File.Groups[group], user)
-	})
-}
-
-// Administers reports whether a caller may act on all of a queue's applications.
-func (c *Config) Administers(caller events.Identity, path string) bool {
-	queue := c.Queue(path)
-	return caller.Role == events.RoleAdmin || caller.Role == events.RoleUser && queue != nil && c.Lists(queue.Admins, caller.Name)
 }

@@ -53,7 +53,8 @@ func (s *State) PutSetting(setting Setting) {
 	}
 }
 
-func (s *State) labelOf(node string) string {
+// LabelOf returns the label that a node of this name has, or would have.
+func (s *State) LabelOf(node string) string {
 	if own := s.Setting(node); own.HasLabel {
 		return own.Label
 	}

@@ -52,6 +52,9 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 	if err := decoder.Decode(&s.Header); err != nil {
 		return nil, err
 	}
+	if s.Version > events.ClusterVersion {
+		return nil, TooNew(s.Version)
+	}
 	for _, c := range s.collections() {
 		count, err := decoder.DecodeInt()
 		for i := 0; i < count && err == nil; i++ {
@@ -62,6 +65,11 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 		}
 	}
 	return s, nil
+}
+
+// TooNew refuses a cluster version that this release does not know.
+func TooNew(version int) error {
+	return events.Refuse(events.Unsupported, "the cluster has version %d, and this release knows only up to %d; install a later one", version, events.ClusterVersion)
 }
 
 // Hash returns a digest of the whole state.

@@ -43,6 +43,8 @@ type State struct {
 	Dependents  Tree[Dependent]
 	Sessions    Tree[Session]
 	Deadlines   Tree[Deadline]
+	Parties     Tree[Party]
+	Tokens      Tree[Token]
 }
 
 // Header is the part of the state that is not a collection.
@@ -50,6 +52,7 @@ type Header struct {
 	Index   uint64 // of the last entry applied
 	Chain   uint64 // a checksum of every effect so far
 	Epoch   uint64
+	Version int // see events.ClusterVersion
 	Stamp   events.Stamp
 	Created events.WallTime
 	Config  *Config
@@ -77,7 +80,7 @@ func (s *State) collections() []collection {
 		&s.nodes, &s.nodeNames, &s.loads, &s.partitions, &s.members, &s.gpus, &s.Reservations, &s.Settings,
 		&s.Apps, &s.AppKeys, &s.UserApps, &s.Finished, &s.Requests, &s.AppRequests, &s.Reruns,
 		&s.Containers, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines, &s.Doomed,
-		&s.Ledgers, &s.ledgerKeys, &s.Meters, &s.Running, &s.Held, &s.Dependents,
+		&s.Ledgers, &s.ledgerKeys, &s.Meters, &s.Running, &s.Held, &s.Dependents, &s.Parties, &s.Tokens,
 	}
 }
 

@@ -111,6 +111,9 @@ func readReply(message *nats.Msg, ifNobody string) *events.Reply {
 
 // CallDirect sends a query to one controller, leader or not, or to AnyController.
 func (c *Conn) CallDirect(ctx context.Context, controller string, body events.Body, result any) error {
+	if err := events.Admit(c.self, body); err != nil {
+		return err
+	}
 	p := c.begin()
 	defer c.end(p)
 	data := events.Encode(&events.Call{What: events.Tagged{Body: body}})

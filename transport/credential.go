@@ -1,13 +1,15 @@
 package transport
 
 import (
-	"crypto/sha256"
+	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
 
 	"github.com/google/renameio/v2"
 
@@ -24,12 +26,26 @@ const ControllerName = "controller.weft.invalid"
 // Credential is all that a party needs to reach a cluster and be believed.
 // The certificates and keys are in PEM.
 type Credential struct {
-	Version      int      `json:"version"`
-	Controllers  []string `json:"controllers"` // host:port
-	Authority    string   `json:"authority"`
-	Certificate  string   `json:"certificate"`
-	Key          string   `json:"key"`
-	AuthorityKey string   `json:"authority_key,omitempty"` // controllers only
+	Version int `json:"version"`
+	Route
+	Authority    string `json:"authority"`
+	Certificate  string `json:"certificate"`
+	Key          string `json:"key"`
+	AuthorityKey string `json:"authority_key,omitempty"` // controllers only
+}
+
+// Route is the way to a cluster.
+type Route struct {
+	Controllers []string     `json:"controllers"` // host:port
+	Bus         *ExternalBus `json:"nats,omitempty"`
+}
+
+// PeerPorts lists the ports on which the controllers listen.
+func (r Route) PeerPorts() []Port {
+	if r.Bus != nil {
+		return []Port{WebPort, RaftPort}
+	}
+	return []Port{BusPort, WebPort, RoutePort, RaftPort}
 }
 
 // LoadCredential reads a credential file.
@@ -65,13 +81,15 @@ func (c *Credential) Bytes() []byte {
 }
 
 // Save writes the credential to a file that only its owner can read.
-func (c *Credential) Save(path string) error { return renameio.WriteFile(path, c.Bytes(), 0o600) }
+func (c *Credential) Save(path string) error {
+	// The temporary file stays beside it: no other directory is as private.
+	return renameio.WriteFile(path, c.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
 
 // Cluster returns a fingerprint of the cluster's authority.
-func (c *Credential) Cluster() string {
-	sum := sha256.Sum256([]byte(c.Authority))
-	return fmt.Sprintf("%x", sum[:8])
-}
+func (c *Credential) Cluster() string { return clusterOf(c.Authority) }
+
+func clusterOf(authority string) string { return Digest([]byte(authority))[:32] }
 
 // TLS returns the holder's identity, and a configuration for either end of a
 // connection on which both ends prove that they belong to the cluster.
@@ -79,6 +97,9 @@ func (c *Credential) TLS() (*tls.Config, events.Identity, error) {
 	pair, err := tls.X509KeyPair([]byte(c.Certificate), []byte(c.Key))
 	if err != nil {
 		return nil, events.Identity{}, err
+	}
+	if _, ok := pair.PrivateKey.(ed25519.PrivateKey); !ok {
+		return nil, events.Identity{}, errors.New("its key is not an Ed25519 key")
 	}
 	authority := x509.NewCertPool()
 	if !authority.AppendCertsFromPEM([]byte(c.Authority)) {
@@ -101,5 +122,6 @@ func IdentityOf(certificate *x509.Certificate) (events.Identity, error) {
 	if roles := certificate.Subject.OrganizationalUnit; len(roles) == 1 {
 		id.Role = events.Role(roles[0])
 	}
+	id.Generation, _ = strconv.ParseUint(certificate.Subject.SerialNumber, 10, 64) // the authority wrote it
 	return id, id.Check()
 }

@@ -15,10 +15,10 @@ import (
 // dialer connects to whichever controller greets it first. NATS's own would try
 // them one at a time, and wait out its whole timeout on one that is frozen.
 type dialer struct {
-	tls         *tls.Config
-	controllers []string
-	next        int           // the one to try first
-	stagger     time.Duration // before trying another as well
+	keyring *Keyring
+	only    string        // if set, in place of the credential's controllers
+	next    int           // the one to try first
+	stagger time.Duration // before trying another as well
 }
 
 type attempt struct {
@@ -34,13 +34,17 @@ func (*dialer) SkipTLSHandshake() bool { return true }
 func (d *dialer) Dial(_, _ string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*d.stagger)
 	defer cancel()
+	controllers := d.keyring.Credential().Controllers
+	if d.only != "" {
+		controllers = []string{d.only}
+	}
 	results := make(chan attempt)
 	over := make(chan struct{})
 	defer close(over)
 	var failures []error
-	for started := 0; len(failures) < len(d.controllers); {
-		if started < len(d.controllers) {
-			go d.try(ctx, (d.next+started)%len(d.controllers), results, over)
+	for started := 0; len(failures) < len(controllers); {
+		if started < len(controllers) {
+			go d.try(ctx, controllers, (d.next+started)%len(controllers), results, over)
 			started++
 		}
 		select {
@@ -53,7 +57,7 @@ func (d *dialer) Dial(_, _ string) (net.Conn, error) {
 			failures = append(failures, result.err)
 		}
 	}
-	where := strings.Join(d.controllers, ", ")
+	where := strings.Join(controllers, ", ")
 	for _, err := range failures {
 		if distrusted(err) {
 			return nil, events.Refuse(events.Unauthenticated, "the credential is not valid for the cluster at %s: %v", where, err)
@@ -62,8 +66,8 @@ func (d *dialer) Dial(_, _ string) (net.Conn, error) {
 	return nil, events.Refuse(events.Unavailable, "cannot reach a controller at %s: %v", where, failures[0])
 }
 
-func (d *dialer) try(ctx context.Context, which int, results chan<- attempt, over <-chan struct{}) {
-	conn, err := d.greeted(ctx, d.controllers[which])
+func (d *dialer) try(ctx context.Context, controllers []string, which int, results chan<- attempt, over <-chan struct{}) {
+	conn, err := d.greeted(ctx, controllers[which])
 	select {
 	case results <- attempt{conn, which, err}:
 	case <-over:
@@ -76,7 +80,7 @@ func (d *dialer) try(ctx context.Context, which int, results chan<- attempt, ove
 // greeted waits for the server's first byte, because in TLS 1.3 that is when a
 // client learns whether its certificate was accepted.
 func (d *dialer) greeted(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := (&tls.Dialer{Config: d.tls}).DialContext(ctx, "tcp", address)
+	conn, err := (&tls.Dialer{Config: d.keyring.TLS()}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

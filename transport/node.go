@@ -8,7 +8,7 @@ import (
 
 // OnAssignment passes on what the leader pushes to this connection's node.
 func (c *Conn) OnAssignment(handle func(*events.Assignment)) error {
-	_, err := c.nc.Subscribe(AssignSubject(c.self.Name), func(message *nats.Msg) {
+	_, err := c.nc.Subscribe(AssignSubject(c.self), func(message *nats.Msg) {
 		if assignment := new(events.Assignment); events.DecodeResult(message.Data, assignment) == nil {
 			handle(assignment)
 		}
@@ -19,7 +19,7 @@ func (c *Conn) OnAssignment(handle func(*events.Assignment)) error {
 // OnQuestion answers the leader's questions to this connection's node, each on
 // a goroutine of its own. The leader bounds how many are open.
 func (c *Conn) OnQuestion(answer func(events.Body) (any, error)) error {
-	_, err := c.nc.Subscribe(AskSubject(c.self.Name), func(message *nats.Msg) {
+	_, err := c.nc.Subscribe(AskSubject(c.self), func(message *nats.Msg) {
 		go func() {
 			var result any
 			call, err := events.DecodeCall(events.Identity{Role: events.RoleAdmin}, message.Data)

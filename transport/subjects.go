@@ -7,19 +7,21 @@
 package transport
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/events"
 )
 
-// Subjects and their prefixes. ROLE.NAME is the sender's identity, or for
-// inboxes and nodes the receiver's.
+// Subjects and their prefixes. WHO, which is ROLE.NAME.GENERATION, is the
+// sender's identity, or for inboxes and nodes the receiver's.
 const (
-	CallPrefix   = "weft.call."   // ROLE.NAME: to whoever leads
-	DirectPrefix = "weft.direct." // CONTROLLER.ROLE.NAME: to one controller
-	inboxPrefix  = "weft.inbox."  // ROLE.NAME.CONNECTION.CALL: answers
-	nodePrefix   = "weft.node."   // NAME.assign and NAME.ask: from the leader
+	CallPrefix   = "weft.call."   // WHO: to whoever leads
+	DirectPrefix = "weft.direct." // CONTROLLER.WHO: to one controller
+	inboxPrefix  = "weft.inbox."  // WHO.CONNECTION.CALL: answers
+	nodePrefix   = "weft."        // WHO.assign and WHO.ask: from the leader
 	NewLeader    = "weft.leader"  // tells callers to repeat their calls now
+	NewMembers   = "weft.members" // tells them to ask where the controllers are
 	Presence     = "weft.presence"
 )
 
@@ -29,13 +31,22 @@ const AnyController = "-"
 // A dot would split a name across subject tokens. Names never contain a tilde.
 func token(name string) string { return strings.ReplaceAll(name, ".", "~") }
 
-func identityTokens(id events.Identity) string { return string(id.Role) + "." + token(id.Name) }
+func identityTokens(id events.Identity) string {
+	return string(id.Role) + "." + token(id.Name) + "." + strconv.FormatUint(id.Generation, 10)
+}
+
+// AnySender matches the identity at the end of a subject.
+const AnySender = "*.*.*"
+
+// CallSubject is where an identity sends its calls for the leader.
+func CallSubject(id events.Identity) string { return CallPrefix + identityTokens(id) }
 
 // Sender returns the identity that a subject ends in.
 func Sender(subject string) events.Identity {
-	dot := strings.LastIndexByte(subject, '.')
-	role := subject[strings.LastIndexByte(subject[:dot], '.')+1 : dot]
-	return events.Identity{Role: events.Role(role), Name: strings.ReplaceAll(subject[dot+1:], "~", ".")}
+	tokens := strings.Split(subject, ".")
+	who := tokens[len(tokens)-3:]
+	generation, _ := strconv.ParseUint(who[2], 10, 64) // the server has checked it against the certificate
+	return events.Identity{Role: events.Role(who[0]), Name: strings.ReplaceAll(who[1], "~", "."), Generation: generation}
 }
 
 // Inbox is the prefix of the subjects on which an identity gets its answers.
@@ -45,10 +56,10 @@ func Inbox(id events.Identity) string { return inboxPrefix + identityTokens(id) 
 func Direct(controller string) string { return DirectPrefix + token(controller) + "." }
 
 // AssignSubject carries a node's assignments.
-func AssignSubject(node string) string { return nodePrefix + token(node) + ".assign" }
+func AssignSubject(node events.Identity) string { return nodePrefix + identityTokens(node) + ".assign" }
 
 // AskSubject carries the leader's questions to a node.
-func AskSubject(node string) string { return nodePrefix + token(node) + ".ask" }
+func AskSubject(node events.Identity) string { return nodePrefix + identityTokens(node) + ".ask" }
 
 // Subjects returns where an identity may publish and subscribe. Neither list
 // is ever empty, which to NATS would allow everything.
@@ -56,10 +67,10 @@ func Subjects(id events.Identity) (publish, subscribe []string) {
 	if id.Role == events.RoleController {
 		return []string{"weft.>"}, []string{"weft.>"}
 	}
-	publish = []string{CallPrefix + identityTokens(id), DirectPrefix + "*." + identityTokens(id)}
-	subscribe = []string{Inbox(id) + ">", NewLeader}
+	publish = []string{CallSubject(id), DirectPrefix + "*." + identityTokens(id)}
+	subscribe = []string{Inbox(id) + ">", NewLeader, NewMembers}
 	if id.Role == events.RoleNode {
-		subscribe = append(subscribe, AssignSubject(id.Name), AskSubject(id.Name))
+		subscribe = append(subscribe, AssignSubject(id), AskSubject(id))
 	}
 	return publish, subscribe
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/gpu"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/resources"
 	"github.com/weft/weft/transport"
@@ -25,7 +26,7 @@ const (
 // Config describes an agent. Its node's name is the one in its credential.
 type Config struct {
 	Dir         string
-	Credential  *transport.Credential
+	Keyring     *transport.Keyring
 	Rack        string
 	Resources   resources.Amounts // in place of what would be detected
 	Attributes  map[string]string
@@ -34,7 +35,7 @@ type Config struct {
 	Health      Health
 	AsSubmitter bool          // run containers as their submitters' accounts, which only root can
 	KeepOutput  time.Duration // after a container ends
-	Supervise   []string      // with a directory appended, runs supervisor.Serve on it
+	Supervise   []string      // runs the supervisor of Dir
 }
 
 type agent struct {
@@ -44,6 +45,7 @@ type agent struct {
 	supervisor *supervisor.Client
 	reconciler *Reconciler
 	output     *output
+	metrics    *metrics
 	enforced   []string
 	hasGPUs    bool
 	gpus       []gpu.Device // if they were detected
@@ -51,11 +53,11 @@ type agent struct {
 
 // Run runs an agent until ctx ends. Its containers go on without it.
 func Run(ctx context.Context, config Config) (err error) {
-	a := &agent{config: config}
+	a := &agent{config: config, metrics: newMetrics()}
 	if config.Isolate {
 		a.enforced = supervisor.Enforceable()
 	}
-	registration := events.Register{Rack: config.Rack, Address: config.Address, Enforces: a.enforced}
+	registration := events.Register{Rack: config.Rack, Address: config.Address, Enforces: a.enforced, Release: program.Release()}
 	if config.AsSubmitter {
 		registration.Enforces = append(slices.Clip(a.enforced), "user")
 	}
@@ -64,11 +66,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	offer, _, _ := resources.Builtin().Parse(registration.Resources) // describe has read it
 	a.hasGPUs = offer.Amounts[resources.GPU] > 0
-	if a.conn, err = transport.Dial(config.Credential); err != nil {
+	if a.conn, err = transport.Dial(config.Keyring); err != nil {
 		return err
 	}
-	defer a.conn.Close()
-	if a.dir, err = openDataDir(config.Dir, config.Credential.Cluster(), a.conn.Self().Name); err != nil {
+	defer a.conn.Abort()
+	if a.dir, err = openDataDir(config.Dir, a.conn.Credential().Cluster(), a.conn.Self().Name); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.dir.lock.Unlock()) }()
@@ -83,7 +85,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	a.reconciler, a.output = NewReconciler(registration), newOutput(a.dir.containers)
-	if err := a.conn.OnQuestion(a.output.answer); err != nil {
+	if err := a.conn.OnQuestion(a.answer); err != nil {
 		return err
 	}
 	if err := a.attach(); err != nil {
@@ -96,7 +98,7 @@ func Run(ctx context.Context, config Config) (err error) {
 
 // attach connects to the supervisor, starting one if need be.
 func (a *agent) attach() error {
-	client, statuses, err := supervisor.Connect(a.dir.containers, append(slices.Clip(a.config.Supervise), a.dir.containers))
+	client, statuses, err := supervisor.Connect(a.dir.containers, a.config.Supervise)
 	if err != nil {
 		return err
 	}
@@ -125,6 +127,7 @@ func (a *agent) loop(ctx context.Context) error {
 		case open:
 			a.reconciler.Observe(statuses)
 			a.output.observe(statuses)
+			a.metrics.observe(statuses)
 		default:
 			slog.Warn("the supervisor has gone; starting another", "closed", a.supervisor.Close())
 			if err := a.attach(); err != nil {

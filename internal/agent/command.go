@@ -1,9 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,20 +15,20 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/transport"
 )
 
 // Command returns the command line of a node agent.
 func Command() *cobra.Command {
 	var config Config
-	var credential, isolation, runAs string
+	var credential, isolation, runAs, startSupervisor string
+	credentialPath := func() string { return cmp.Or(credential, filepath.Join(config.Dir, credentialFile)) }
 	supervise := &cobra.Command{
-		Use: "supervise DIR", Hidden: true, Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return supervisor.Serve(args[0]) },
+		Use: "supervise", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return serveSupervisor(config.Dir) },
 	}
 	command := &cobra.Command{
-		Use:   "nodeagent --dir DIR --credential FILE",
+		Use:   "nodeagent",
 		Short: "Offer this machine to a cluster and run its containers",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -42,17 +46,22 @@ func Command() *cobra.Command {
 				return fmt.Errorf("--run-as is %q; it must be submitter or agent", runAs)
 			}
 			config.AsSubmitter = runAs == "submitter" && os.Geteuid() == 0
-			config.Supervise = append([]string{self}, strings.Fields(supervise.CommandPath())[1:]...)
-			if config.Credential, err = transport.LoadCredential(credential); err != nil {
+			if config.Supervise = strings.Fields(startSupervisor); len(config.Supervise) == 0 {
+				config.Supervise = slices.Concat([]string{self}, strings.Fields(supervise.CommandPath())[1:], []string{"--dir", config.Dir})
+			}
+			if config.Keyring, err = transport.Open(credentialPath()); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf(`there is no credential at %s; get one with "nodeagent join"`, credentialPath())
+			} else if err != nil {
 				return err
 			}
 			return Run(command.Context(), config)
 		},
 	}
-	command.AddCommand(supervise)
-	flags := command.Flags()
-	flags.StringVar(&config.Dir, "dir", "", "directory for containers and their output")
-	flags.StringVar(&credential, "credential", "", "this node's credential, which names it")
+	command.AddCommand(supervise, joinCommand(credentialPath, command.RunE))
+	program.AddLogFlag(command)
+	flags := command.PersistentFlags()
+	flags.StringVar(&config.Dir, "dir", "/var/lib/weft/node", "directory for the credential, containers and their output")
+	flags.StringVar(&credential, "credential", "", "this node's credential, if it is not in the directory")
 	flags.StringVar(&config.Rack, "rack", events.DefaultRack, "this node's rack")
 	flags.Var(program.Pairs(&config.Resources), "resources", "capacity in place of what is detected, such as cpu=8,memory=16Gi")
 	flags.Var(program.Pairs(&config.Attributes), "attribute", "attributes that requests can match, such as disk=nvme (repeatable)")
@@ -62,9 +71,9 @@ func Command() *cobra.Command {
 	flags.StringVar(&config.Health.Command, "health-check", "", "a shell command; while it fails, the node gets no new work")
 	flags.DurationVar(&config.Health.Interval, "health-interval", 10*time.Second, "the pause between health checks")
 	flags.DurationVar(&config.Health.Timeout, "health-timeout", time.Minute, "how long a health check may take")
+	flags.StringVar(&startSupervisor, "start-supervisor", "", "a `COMMAND` that runs the containers' supervisor as a service of its own, and waits for it")
 	flags.StringVar(&runAs, "run-as", "submitter", "whose account an agent that is root runs containers as: submitter or agent")
 	flags.DurationVar(&config.KeepOutput, "keep-output", 30*24*time.Hour, "how long to keep a container's output after it ends")
-	program.Require(command, "dir", "credential")
 	return command
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/transport"
 )
@@ -47,7 +48,7 @@ func openDataDir(dir, cluster, node string) (_ *dataDir, err error) {
 		return nil, err
 	}
 	d := &dataDir{lock: flock.New(filepath.Join(dir, "lock"))}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := program.MakePrivateDir(dir); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // a killed agent lets go in a moment
@@ -98,6 +99,18 @@ func findContainers(dir string) (path string, instance uint64, err error) {
 		}
 	}
 	return "", 0, err
+}
+
+func serveSupervisor(dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	containers, _, err := findContainers(dir)
+	if containers == "" || err != nil {
+		return errors.Join(fmt.Errorf("no agent has used %s", dir), err)
+	}
+	return supervisor.Serve(containers)
 }
 
 // StopContainers ends every container of the agent that used dir, and their

@@ -101,7 +101,7 @@ func (a *agent) addCredential(process *supervisor.Launch, launch *events.Launch)
 	if err != nil {
 		return err
 	}
-	credential.Controllers = a.config.Credential.Controllers
+	credential.Route = a.conn.Credential().Route
 	process.Files = map[string][]byte{credentialFile: credential.Bytes()}
 	process.Env = append(process.Env,
 		"WEFT_CREDENTIAL="+supervisor.FilePath(a.dir.containers, process.ID, credentialFile), fmt.Sprint("WEFT_ATTEMPT=", launch.MasterAttempt))

@@ -14,7 +14,11 @@ import (
 // speaks the real protocol on a connection of its own, until ctx ends. Its
 // containers start at once and run until they are stopped.
 func Simulate(ctx context.Context, credential *transport.Credential, rack string, offer resources.Amounts) error {
-	conn, err := transport.Dial(credential)
+	keyring, err := transport.Hold(credential)
+	if err != nil {
+		return err
+	}
+	conn, err := transport.Dial(keyring)
 	if err != nil {
 		return err
 	}

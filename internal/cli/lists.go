@@ -24,8 +24,8 @@ func (c *cli) status() *cobra.Command {
 				return err
 			}
 			err = c.show(status, func(w io.Writer) {
-				table(w, status.Controllers, "CONTROLLER ROLE APPLIED HASH", func(info events.ControllerInfo) []any {
-					return []any{info.Name, info.Role, info.AppliedIndex, info.StateHash}
+				table(w, status.Controllers, "CONTROLLER ROLE APPLIED HASH ADDRESS RELEASE", func(info events.ControllerInfo) []any {
+					return []any{info.Name, info.Role, info.AppliedIndex, info.StateHash, info.Address, info.Release}
 				})
 			})
 			if err == nil && status.Leader == "" {

@@ -3,56 +3,70 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/controller/replica"
+	"github.com/weft/weft/internal/controller/store"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/transport"
 	"github.com/weft/weft/transport/bus"
 )
 
-// Config describes a controller. Its name is the one in its credential.
-type Config struct {
-	Dir        string
-	Credential *transport.Credential
-	Members    Members
-	Found      bool
-	Monitor    string // where to serve metrics and health, if anywhere
-}
+// exitRemoved tells a service manager not to start the controller again.
+const exitRemoved = 3
 
 type controller struct {
-	name      string
-	members   []string
-	authority *transport.Authority
-	replica   *replica.Replica
-	bus       *bus.Bus
-	presence  presence
-	reads     reads
+	self         events.Identity
+	dir, address string
+	epoch        uint64
+	keys         keys
+	replica      *replica.Replica
+	bus          *bus.Bus
+	conn         *transport.Conn // for its own calls
+	files        *store.Store
+	lostFiles    sync.Map
+	presence     presence
+	reads        reads
+	hashes       hashes
+	joining      chan struct{}
 
 	commitTimes prometheus.Histogram
 }
 
-// Run runs a controller until ctx ends or it can no longer be trusted.
-func Run(ctx context.Context, config Config) (err error) {
-	tls, self, err := config.Credential.TLS()
+// Run runs the controller in a directory until ctx ends, it is removed, or it can no longer be trusted.
+func Run(ctx context.Context, dir string) (err error) {
+	settings, err := loadSettings(dir)
 	if err != nil {
 		return err
 	}
-	c := &controller{name: self.Name, members: slices.Sorted(maps.Keys(config.Members)), reads: newReads(), commitTimes: newCommitTimes()}
-	if c.authority, err = config.Credential.Issuer(); err != nil {
+	keyring, err := transport.Open(CredentialPath(dir))
+	if err != nil {
 		return err
 	}
-	if err := config.Members.check(self.Name); err != nil {
+	self := replica.Member{Identity: keyring.Self(), Address: settings.Address}
+	settings.Address = cmp.Or(settings.Moved[self.Name], settings.Address)
+	c := &controller{
+		self: self.Identity, dir: dir, address: settings.Address, epoch: settings.Epoch, reads: newReads(), commitTimes: newCommitTimes(),
+		presence: presence{last: map[events.Identity]sighting{}}, joining: make(chan struct{}, 64),
+	}
+	if c.keys, err = newKeys(keyring.Credential()); err != nil {
 		return err
 	}
-	c.replica, err = replica.Open(replica.Config{Name: self.Name, Dir: config.Dir, Members: config.Members.raft(), Found: config.Found, TLS: tls})
+	if err := c.keys.renewOwn(keyring); err != nil {
+		return err
+	}
+	c.replica, err = replica.Open(replica.Config{
+		Self: self, Dir: dir, Listen: settings.listenAt(transport.RaftPort), Epoch: c.epoch, Moved: settings.Moved, TLS: keyring.TLS(),
+	})
 	if err != nil {
 		return err
 	}
@@ -62,26 +76,47 @@ func Run(ctx context.Context, config Config) (err error) {
 			err = errors.Join(err, c.replica.Close())
 		}
 	}()
-	if c.bus, err = bus.Start(config.Members.bus(self.Name, config.Credential)); err != nil {
+	if c.replica.View().Epoch > c.epoch {
+		return errors.New(`"controller recover" was cut short; run it again`)
+	}
+	if c.files, err = store.Open(dir); err != nil {
+		return err
+	}
+	if c.bus, err = bus.Start(bus.Config{Keyring: keyring, Epoch: c.epoch, Host: settings.host(), Address: c.address, Peers: c.peers(keyring)}); err != nil {
 		return err
 	}
 	defer c.bus.Close()
-	if err := errors.Join(c.bus.ServeDirect(c.serveDirect), c.bus.OnPresence(c.presence.heard)); err != nil {
+	if c.conn, err = transport.DialThrough(keyring, settings.listenAt(transport.BusPort)); err != nil {
 		return err
 	}
-	if config.Monitor != "" {
-		server, err := c.monitor(config.Monitor, tls)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = server.Close() }() // a scrape that is cut short is tried again
+	defer c.conn.Abort()
+	web, err := c.serveWeb(settings.listenAt(transport.WebPort))
+	if err != nil {
+		return err
 	}
+	defer func() { _ = web.Close() }() // a request that is cut short is tried again
+	if err := c.bus.ServeDirect(c.serveDirect, c.serveAnyone); err != nil {
+		return err
+	}
+	return c.serve(ctx)
+}
 
-	ctx, stop := context.WithCancelCause(ctx)
+// peers returns the other controllers' addresses. One that has just joined has them only from its credential.
+func (c *controller) peers(keyring *transport.Keyring) (addresses []string) {
+	for _, member := range c.replica.Members() {
+		addresses = append(addresses, member.Address)
+	}
+	addresses = slices.Compact(slices.Sorted(slices.Values(append(addresses, keyring.Credential().Controllers...))))
+	return slices.DeleteFunc(addresses, func(address string) bool { return address == c.address })
+}
+
+func (c *controller) serve(outer context.Context) error {
+	ctx, stop := context.WithCancelCause(outer)
 	defer stop(nil)
-	go c.showPresence(ctx)
-	go c.stopOnFault(ctx, stop, config.Dir)
-	slog.Info("the controller is up", "name", self.Name, "address", config.Members[self.Name])
+	go c.keepPresence(ctx, stop)
+	go c.keepFiles(ctx)
+	go c.stopOnFault(ctx, stop)
+	slog.Info("the controller is up", "name", c.self.Name, "address", c.address, "release", program.Release())
 	for ctx.Err() == nil {
 		if !c.replica.Leads() {
 			select {
@@ -94,11 +129,14 @@ func Run(ctx context.Context, config Config) (err error) {
 			slog.Info("no longer leading", "reason", err)
 		}
 	}
-	if cause := context.Cause(ctx); errors.Is(cause, errDiverged) {
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errRemoved):
+		return program.Exit{Code: exitRemoved, Cause: cause}
+	case outer.Err() == nil:
 		return cause
 	}
-	if c.replica.Leads() && len(c.members) > 1 {
-		if err := c.replica.HandOver(); err != nil {
+	if c.replica.Leads() && len(c.replica.Voters()) > 1 {
+		if err := c.handOver(); err != nil {
 			slog.Warn("stopping without a successor; the others will elect one", "error", err)
 		} else {
 			slog.Info("handed over the lead")
@@ -107,21 +145,13 @@ func Run(ctx context.Context, config Config) (err error) {
 	return nil
 }
 
-var errDiverged = errors.New("this replica's state cannot be trusted")
-
-func (c *controller) stopOnFault(ctx context.Context, stop context.CancelCauseFunc, dir string) {
+func (c *controller) stopOnFault(ctx context.Context, stop context.CancelCauseFunc) {
 	select {
 	case <-ctx.Done():
 	case fault := <-c.replica.Faults():
-		stop(fmt.Errorf("%w, %w; if the other controllers are well, move %s aside and start this one without --found, and it copies their state", errDiverged, fault, dir))
+		if !errors.Is(fault, events.Unsupported) {
+			fault = fmt.Errorf("this replica's state cannot be trusted, %w; if the other controllers are well, revoke this one, empty %s and join again", fault, c.dir)
+		}
+		stop(fault)
 	}
-}
-
-func (c *controller) issue(master events.Identity) []byte {
-	credential, err := c.authority.Issue(master, nil) // the agent knows the addresses
-	if err != nil {
-		slog.Error("no credential was issued", "to", master, "error", err)
-		return nil
-	}
-	return credential.Bytes()
 }

@@ -35,22 +35,31 @@ func (c *controller) lead(ctx context.Context) error {
 		return err
 	}
 	now := c.replica.Clock()
-	l := leader.New(c.replica.View(), now(), c.issue)
+	l := leader.New(c.replica.View(), now(), c.keys)
 	calls := make(chan events.Incoming, 1024)
-	stop, err := c.bus.Lead(func(call events.Incoming) {
-		if !leader.Takes(call.What.Body) {
-			c.read(ctx, call)
-			return
-		}
+	take := func(call events.Incoming) {
 		select {
 		case calls <- call:
 		case <-ctx.Done():
+		}
+	}
+	stop, err := c.bus.Lead(func(call events.Incoming) {
+		if revoke, ok := call.What.Body.(*events.Revoke); ok && revoke.Kind == events.RoleController {
+			c.vetRemoval(ctx, call, revoke.Name, take)
+		} else if leader.Takes(call.What.Body) {
+			take(call)
+		} else {
+			c.read(ctx, call)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	defer stop()
+	go c.tendMembers(ctx, func(decision events.Body) {
+		event := events.Decide(decision)
+		take(events.Incoming{From: event.From, Call: events.Call{What: event.What}})
+	})
 	slog.Info("leading", "index", c.replica.View().Index)
 
 	commits := make(chan commit, 1)
@@ -74,7 +83,7 @@ func (c *controller) lead(ctx context.Context) error {
 			return errors.New("there was an election")
 		case <-ticks:
 			l.Tick(now(), c.hearsMajority())
-			if inFlight += leader.TickInterval; waiting && inFlight > stuckAfter && len(c.members) > 1 {
+			if inFlight += leader.TickInterval; waiting && inFlight > stuckAfter && len(c.replica.Voters()) > 1 {
 				return errStuck
 			}
 		case result := <-commits:
@@ -94,7 +103,7 @@ func (c *controller) lead(ctx context.Context) error {
 func (c *controller) send(messages []leader.Message) {
 	for _, message := range messages {
 		subject := message.ReplyTo
-		if message.Node != "" {
+		if subject == "" {
 			subject = transport.AssignSubject(message.Node)
 		}
 		c.bus.Send(subject, message.Data)

@@ -1,9 +1,12 @@
 package controller
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/report"
@@ -18,6 +21,27 @@ func newCommitTimes() prometheus.Histogram {
 	})
 }
 
+// metricsHandler serves this controller's metrics, or with ?node= relays an agent's.
+func (c *controller) metricsHandler() func(request) error {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{c}, c.commitTimes, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	own := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
+	return func(r request) error {
+		if !r.URL.Query().Has("node") {
+			own.ServeHTTP(r.response, r.Request)
+			return nil
+		}
+		var reply events.Reply
+		var text []byte
+		err := events.DecodeResult(c.askNode(r.Context(), c.replica.View(), r.URL.Query().Get("node"), &events.GetMetrics{}), &reply)
+		if err = cmp.Or(err, reply.Into(&text)); err == nil {
+			r.response.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+			_, err = r.response.Write(text)
+		}
+		return err
+	}
+}
+
 // collector reads a view at each scrape, so that committing costs nothing more.
 type collector struct{ *controller }
 
@@ -28,8 +52,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	to, view, leads := sink(out), c.replica.View(), c.replica.Leads()
 	to.gauge("weft_leader", "Whether this controller leads.", map[bool]float64{true: 1}[leads], nil)
 	to.gauge("weft_applied_index", "The last entry that this controller has applied.", float64(view.Index), nil)
-	to.gauge("weft_controllers", "Controllers in the cluster.", float64(len(c.members)), nil)
-	to.gauge("weft_controllers_heard", "Controllers that this one hears, itself included.", float64(len(c.presence.among(c.members))), nil)
+	to.gauge("weft_controllers", "Controllers in the cluster.", float64(len(c.replica.Voters())), nil)
+	to.gauge("weft_controllers_heard", "Controllers that this one hears, itself included.", float64(len(c.heardVoters())), nil)
+	to.gauge("weft_certificate_expiry_seconds", "When this controller's certificate expires, in Unix time.", float64(c.conn.Validity().Expires.Time().Unix()), nil)
 	if leads {
 		c.reads.working <- struct{}{}
 		defer func() { <-c.reads.working }()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -18,10 +17,6 @@ import (
 type reads struct {
 	open    chan struct{} // bounds those that wait
 	working chan struct{} // bounds those that compute, which could starve Raft
-
-	hashMu sync.Mutex
-	hashed uint64 // the index of the view that hash is of
-	hash   string
 }
 
 func newReads() reads { return reads{open: make(chan struct{}, 4096), working: make(chan struct{}, 2)} }
@@ -38,7 +33,9 @@ func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
 					c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, fmt.Errorf("the controller could not answer this: %v", cause)))
 				}
 			}()
-			c.bus.Send(call.ReplyTo, answer())
+			if reply := answer(); reply != nil {
+				c.bus.Send(call.ReplyTo, reply)
+			}
 		}()
 	default:
 		c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, events.Refuse(events.Busy, "the controller has too many queries open")))
@@ -48,15 +45,24 @@ func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
 // read answers a query as the leader.
 func (c *controller) read(ctx context.Context, call events.Incoming) {
 	c.inBackground(call, func() []byte {
-		if err := c.replica.Confirm(ctx); err != nil {
+		// Every node refreshes after a failover, and a stale answer does it no harm.
+		if _, refresh := call.What.Body.(*events.Refresh); !refresh && c.replica.Confirm(ctx) != nil {
 			return events.EncodeReply(0, nil, events.Refuse(events.Unavailable, "the leader has lost its majority"))
 		}
 		view := c.replica.View()
-		if err := leader.Behind(view, call); err != nil {
+		if err := leader.Admit(view, call); err != nil {
 			return events.EncodeReply(0, nil, err)
 		}
-		if query, ok := call.What.Body.(*events.ReadOutput); ok {
+		switch query := call.What.Body.(type) {
+		case *events.ReadOutput:
 			return c.readOutput(ctx, view, call.From, query)
+		case *events.Examine:
+			return c.askNode(ctx, view, query.Node, query)
+		case *events.GetStatus:
+			return events.EncodeReply(view.Index, c.status(query), nil)
+		case *events.Refresh:
+			news, err := c.refresh(view, call.From, query.Key)
+			return events.EncodeReply(0, news, err)
 		}
 		c.reads.working <- struct{}{}
 		defer func() { <-c.reads.working }()
@@ -81,7 +87,7 @@ func (c *controller) readOutput(ctx context.Context, view *state.State, caller e
 	node := view.Node(container.Node)
 	ctx, cancel := context.WithTimeout(ctx, query.Hold+5*time.Second)
 	defer cancel()
-	if reply, err := c.bus.Ask(ctx, node.Name, query); err == nil {
+	if reply, err := c.bus.Ask(ctx, view.NodeIdentity(node.Name), query); err == nil {
 		return reply
 	}
 	// A node that is not yet lost may be back in a moment, and the caller tries again.
@@ -93,27 +99,16 @@ func (c *controller) readOutput(ctx context.Context, view *state.State, caller e
 		events.Refuse(code, "the output of container %d is on node %s, which does not answer", query.Container, node.Name))
 }
 
-// serveDirect answers for this controller alone.
-func (c *controller) serveDirect(call events.Incoming) {
-	c.inBackground(call, func() []byte {
-		query, ok := call.What.Body.(*events.GetStatus)
-		if !ok {
-			return events.EncodeReply(0, nil, events.Refuse(events.Malformed, "a single controller answers only for its status"))
-		}
-		view := c.replica.View()
-		info := events.ControllerInfo{Name: c.name, Role: c.replica.Role(), AppliedIndex: view.Index, Members: c.members, Hears: c.presence.among(c.members)}
-		if query.Hash {
-			info.StateHash = c.reads.hashOf(view)
-		}
-		return events.EncodeReply(0, info, nil)
-	})
-}
-
-func (r *reads) hashOf(view *state.State) string {
-	r.hashMu.Lock()
-	defer r.hashMu.Unlock()
-	if r.hash == "" || r.hashed != view.Index {
-		r.hashed, r.hash = view.Index, view.Hash()
+// askNode relays a query, and returns the encoded reply.
+func (c *controller) askNode(ctx context.Context, view *state.State, name string, query events.Body) []byte {
+	if view.NodeNamed(name) == 0 {
+		return events.EncodeReply(0, nil, events.Refuse(events.NotFound, "there is no node %.64q", name))
 	}
-	return r.hash
+	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
+	defer cancel()
+	reply, err := c.bus.Ask(ctx, view.NodeIdentity(name), query)
+	if err != nil {
+		return events.EncodeReply(0, nil, events.Refuse(events.NodeDown, "node %s does not answer", name))
+	}
+	return reply
 }

@@ -54,22 +54,14 @@ func (c *Cluster) locked(operate func(*plan) error) error {
 func (c *Cluster) commands(p *plan) (names []string, argv map[string][]string) {
 	argv = map[string][]string{}
 	add := func(name string, command []string, flags ...string) {
-		own := c.process(name)
 		names = append(names, name)
-		argv[name] = slices.Concat(command, []string{"--dir", own.data(), "--credential", own.credential()}, flags)
-	}
-	var flags []string
-	for i, address := range p.addresses() {
-		flags = append(flags, "--member", controllerName(i)+"="+address)
-	}
-	if !p.Founded {
-		flags = append(flags, "--found")
+		argv[name] = slices.Concat(command, []string{"--dir", c.process(name).data()}, flags)
 	}
 	for i := range p.Ports {
-		add(controllerName(i), c.Controller, flags...)
+		add(controllerName(i), c.Controller)
 	}
 	for i, node := range p.Nodes {
-		flags = []string{"--rack", fmt.Sprint("/r", i%p.Racks+1), "--address", host, "--isolation", p.Isolation, "--run-as", "agent"}
+		flags := []string{"--credential", c.process(nodeName(i)).credential(), "--rack", fmt.Sprint("/r", i%p.Racks+1), "--address", host, "--isolation", p.Isolation, "--run-as", "agent"}
 		if len(node.Resources) > 0 {
 			flags = append(flags, "--resources", program.Pairs(&node.Resources).String())
 		}

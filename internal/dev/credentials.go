@@ -2,19 +2,21 @@ package dev
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"os/user"
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/controller"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/transport"
 )
 
-// Issue makes a credential for this cluster.
+func (c *Cluster) controllerCredential(i int) string {
+	return controller.CredentialPath(c.process(controllerName(i)).data())
+}
+
+// Issue makes a credential straight from this cluster's authority, with no token.
 func (c *Cluster) Issue(id events.Identity) (*transport.Credential, error) {
-	first, err := transport.LoadCredential(c.process(controllerName(0)).credential())
+	first, err := transport.LoadCredential(c.controllerCredential(0))
 	if err != nil {
 		return nil, err
 	}
@@ -22,50 +24,56 @@ func (c *Cluster) Issue(id events.Identity) (*transport.Credential, error) {
 	if err != nil {
 		return nil, err
 	}
-	return authority.Issue(id, first.Controllers)
+	return authority.Issue(events.Enrolment{Identity: id, Life: events.LongestCredentialLife}, first.Route)
 }
 
-// writeCredentials gives each process, and the home, a credential with the
-// plan's addresses. The first call makes the cluster's authority.
-func (c *Cluster) writeCredentials(p *plan) error {
-	first, err := transport.LoadCredential(c.process(controllerName(0)).credential())
-	var authority *transport.Authority
-	if err == nil {
-		authority, err = first.Issuer()
-	} else if errors.Is(err, fs.ErrNotExist) && !p.Founded {
-		authority, err = transport.NewAuthority()
-	}
-	if err != nil {
+// found makes the cluster's authority and its controllers.
+func (c *Cluster) found(p *plan) error {
+	if err := program.CheckCluster(client.CredentialPath(c.Home), ""); err != nil {
 		return err
 	}
-	admin, err := authority.Issue(events.Identity{Role: events.RoleAdmin, Name: userName()}, p.addresses())
-	if err != nil {
-		return err
+	var sites []controller.Site
+	for i, address := range p.addresses() {
+		dir := c.process(controllerName(i)).data()
+		sites = append(sites, controller.Site{Name: controllerName(i), Dir: dir, Place: controller.Place{Address: address}})
 	}
-	path := client.CredentialPath(c.Home)
-	if current, err := transport.LoadCredential(path); err == nil && current.Cluster() != admin.Cluster() {
-		return fmt.Errorf("%s is for another cluster; remove it, or use another WEFT_HOME for a dev cluster", path)
+	return controller.Init(nil, controller.Admin{}, sites...)
+}
+
+// moveControllers tells the stopped controllers the plan's addresses.
+func (c *Cluster) moveControllers(p *plan) error {
+	addresses := map[string]string{}
+	for i, address := range p.addresses() {
+		addresses[controllerName(i)] = address
 	}
-	names, _ := c.commands(p)
-	for i, name := range names {
-		id := events.Identity{Role: events.RoleNode, Name: name}
-		if i < len(p.Ports) {
-			id.Role = events.RoleController
+	for i := range p.Ports {
+		credential, err := transport.LoadCredential(c.controllerCredential(i))
+		if err != nil {
+			return err
 		}
-		credential, err := authority.Issue(id, p.addresses())
+		credential.Controllers = p.addresses()
+		if err := errors.Join(credential.Save(c.controllerCredential(i)), controller.Move(c.process(controllerName(i)).data(), addresses)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeCredentials gives the home and each node a credential.
+func (c *Cluster) writeCredentials(p *plan) error {
+	write := func(role events.Role, name, path string) error {
+		credential, err := c.Issue(events.Identity{Role: role, Name: name})
 		if err == nil {
-			err = errors.Join(os.MkdirAll(c.Dir(name), 0o700), credential.Save(c.process(name).credential()))
+			err = program.CheckCluster(path, credential.Cluster())
 		}
 		if err != nil {
 			return err
 		}
+		return program.SaveCredential(credential, path)
 	}
-	return admin.Save(path)
-}
-
-func userName() string {
-	if current, err := user.Current(); err == nil && (events.Identity{Role: events.RoleAdmin, Name: current.Username}).Check() == nil {
-		return current.Username
+	err := write(events.RoleAdmin, program.UserName(), client.CredentialPath(c.Home))
+	for i := 0; i < len(p.Nodes) && err == nil; i++ {
+		err = write(events.RoleNode, nodeName(i), c.process(nodeName(i)).credential())
 	}
-	return "admin"
+	return err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/weft/weft/internal/agent"
-	"github.com/weft/weft/internal/controller"
 	"github.com/weft/weft/resources"
 )
 
@@ -25,8 +24,7 @@ const (
 // plan is what a dev cluster consists of.
 type plan struct {
 	Version   int        `json:"version"`
-	Founded   bool       `json:"founded"` // every controller has been part of the cluster
-	Ports     []int      `json:"ports"`   // of c1, c2 and so on
+	Ports     []int      `json:"ports"` // of c1, c2 and so on
 	Isolation string     `json:"isolation"`
 	Racks     int        `json:"racks"`
 	Nodes     []nodePlan `json:"nodes"`
@@ -41,7 +39,7 @@ func nodeName(i int) string       { return "n" + strconv.Itoa(i+1) }
 
 func (p *plan) addresses() (addresses []string) {
 	for _, port := range p.Ports {
-		addresses = append(addresses, controller.Address{Host: host, Port: port}.String())
+		addresses = append(addresses, address(port))
 	}
 	return addresses
 }
@@ -65,8 +63,8 @@ func (p *plan) amend(options Options) error {
 		return errors.New("--racks must be at least 1")
 	}
 	if len(p.Ports) == 0 {
-		if err := controller.CheckCount(controllers); err != nil {
-			return err
+		if controllers != 1 && controllers != 3 && controllers != 5 {
+			return fmt.Errorf("a dev cluster has 1, 3 or 5 controllers, not %d", controllers)
 		}
 		p.Ports = make([]int, controllers)
 	}

@@ -5,8 +5,10 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
+	"strconv"
 
 	"github.com/weft/weft/internal/controller"
+	"github.com/weft/weft/transport"
 )
 
 const host = "127.0.0.1"
@@ -16,19 +18,13 @@ const host = "127.0.0.1"
 // of gangs.
 const lowestPort, highestPort = 10_000, 20_000
 
-func portsFree(first int) bool {
-	for port := first; port < first+controller.Ports; port++ {
-		listener, err := net.Listen("tcp", controller.Address{Host: host, Port: port}.String())
-		if err != nil || listener.Close() != nil {
-			return false
-		}
-	}
-	return true
-}
+func address(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+func portsFree(first int) bool { return controller.Place{Address: address(first)}.CheckPorts() == nil }
 
 func pickPorts(taken []int) (int, error) {
 	for range 1000 {
-		port := lowestPort + controller.Ports*rand.IntN((highestPort-lowestPort)/controller.Ports)
+		port := lowestPort + transport.Ports*rand.IntN((highestPort-lowestPort)/transport.Ports)
 		if !slices.Contains(taken, port) && portsFree(port) {
 			return port, nil
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/resources"
 )
 
@@ -42,16 +43,21 @@ func (c *Cluster) Up(ctx context.Context, options Options) error {
 	return c.locked(func(p *plan) error {
 		names, before := c.commands(p)
 		wasDown := !slices.ContainsFunc(names, func(name string) bool { return c.PID(name) != 0 })
-		if err := p.amend(options); err != nil {
-			return err
-		}
-		if err := c.choosePorts(p, wasDown); err != nil {
-			return err
-		}
-		if err := c.writeCredentials(p); err != nil {
-			return err
-		}
-		if err := c.save(p); err != nil {
+		ports := slices.Clone(p.Ports)
+		if err := program.Steps(
+			func() error { return p.amend(options) },
+			func() error { return c.choosePorts(p, wasDown) },
+			func() error {
+				if len(ports) == 0 {
+					return c.found(p)
+				} else if !slices.Equal(ports, p.Ports) {
+					return c.moveControllers(p)
+				}
+				return nil
+			},
+			func() error { return c.save(p) },
+			func() error { return c.writeCredentials(p) },
+		); err != nil {
 			return err
 		}
 		err := c.bringUp(ctx, p, before, options)
@@ -106,10 +112,6 @@ func (c *Cluster) bringUp(ctx context.Context, p *plan, before map[string][]stri
 	if err := c.startAll(ctx, controllers, launch, func() error { return ready(ctx, weft, options) }); err != nil {
 		return err
 	}
-	p.Founded = true
-	if err := c.save(p); err != nil {
-		return err
-	}
 	for i, name := range names[len(p.Ports):] { // one by one, so that n1 is node 1
 		if err := c.startAll(ctx, []string{name}, launch, func() error { return registered(ctx, weft, nodeName(i), started[name]) }); err != nil {
 			return err
@@ -153,7 +155,7 @@ func ready(ctx context.Context, weft *client.Client, options Options) error {
 	}
 	status, err := weft.Status(ctx)
 	for _, controller := range status.Controllers {
-		if controller.AppliedIndex == 0 || len(controller.Hears) < len(status.Controllers) {
+		if controller.Version == 0 || len(controller.Hears) < len(status.Controllers) {
 			return events.Refuse(events.Unavailable, "%s has not joined", controller.Name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ func (e Exit) Error() string { return fmt.Sprint(e.Cause) }
 func Main(command *cobra.Command) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	command.SilenceUsage, command.SilenceErrors = true, true
+	command.SilenceUsage, command.SilenceErrors, command.Version = true, true, Release()
 	command.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, c.CommandPath())
 	})
@@ -41,6 +42,27 @@ func Main(command *cobra.Command) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", command.Name(), exit.Cause)
 	}
 	os.Exit(exit.Code)
+}
+
+// release is set when a release is built.
+var release string
+
+// Release returns the version of this build.
+func Release() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
+
+// Steps takes steps until one fails.
+func Steps(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Require marks flags as required.

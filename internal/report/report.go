@@ -31,6 +31,10 @@ func Answer(view *state.State, now events.Stamp, caller events.Identity, query e
 		return queues(view, q), nil
 	case *events.ListUsage:
 		return usage(view, now.Now, q)
+	case *events.ListCredentials:
+		return credentials(view, now, q), nil
+	case *events.Confirm:
+		return nil, nil
 	case *events.CheckConfig:
 		return fsm.Resume(view).Apply(events.Event{From: caller, What: events.Tagged{Body: &q.Configure}})
 	case *events.GetConfig:

@@ -36,7 +36,22 @@ func (c *Cluster) View() *state.State { return c.view }
 
 // FailOver replaces the leader, and with it everything that is not in the state.
 func (c *Cluster) FailOver() {
-	c.leader = leader.New(c.view, c.stamp(), func(id events.Identity) []byte { return []byte(id.String()) })
+	c.leader = leader.New(c.view, c.stamp(), NoKeys{})
+}
+
+// NoKeys stands in for a cluster's key. It is deterministic, and protects nothing.
+type NoKeys struct{}
+
+// MasterCredential returns the master's name.
+func (NoKeys) MasterCredential(id events.Identity) []byte { return []byte(id.String()) }
+
+// Seal only encodes.
+func (NoKeys) Seal(secrets map[string]string) []byte { return events.Encode(secrets) }
+
+// Open decodes.
+func (NoKeys) Open(sealed []byte) (secrets map[string]string, err error) {
+	err = events.DecodeResult(sealed, &secrets)
+	return secrets, err
 }
 
 func (c *Cluster) stamp() events.Stamp {
@@ -63,6 +78,8 @@ func (c *Cluster) Send(from events.Identity, ticket events.Ticket, body events.B
 				data = message.Data
 			}
 		}
+	} else if err := leader.Admit(c.view, events.Incoming{Call: call, From: from}); err != nil {
+		return err
 	} else {
 		answer, err := report.Answer(c.view, c.stamp(), from, call.What.Body)
 		data = events.EncodeReply(c.view.Index, answer, err)

@@ -12,39 +12,41 @@ import (
 	"github.com/weft/weft/transport"
 )
 
-// Bus is a controller's server, and its own connection to it.
+// Bus is a controller's own connection to NATS.
 type Bus struct {
 	name   string
-	server *server.Server
+	server *server.Server // unless the bus is external
 	nc     *nats.Conn
 }
 
-// Start starts the server and connects to it.
-func Start(config Config) (*Bus, error) {
-	_, self, err := config.Credential.TLS()
-	if err != nil {
-		return nil, err
+// Start connects to the external bus if the credential names one, and otherwise starts a server.
+func Start(config Config) (_ *Bus, err error) {
+	self := config.Keyring.Self()
+	b := &Bus{name: self.Name}
+	options := []nats.Option{
+		nats.CustomInboxPrefix(transport.Inbox(self) + "bus"), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("on the bus", "error", err) }),
+	}
+	if config.Keyring.Credential().Bus != nil {
+		b.nc, err = joinExternal(config.Keyring, options)
+		return b, err
 	}
 	gate := newGate(self)
-	s, err := startServer(config, gate)
-	if err != nil {
+	if b.server, err = startServer(config, gate); err != nil {
 		return nil, err
 	}
-	nc, err := nats.Connect("", nats.InProcessServer(s), nats.Token(gate.token),
-		nats.CustomInboxPrefix(strings.TrimSuffix(transport.Inbox(self), ".")),
-		nats.MaxReconnects(-1), nats.ReconnectWait(0), nats.ReconnectBufSize(-1),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("on the bus", "error", err) }))
-	if err != nil {
-		s.Shutdown()
-		return nil, err
+	if b.nc, err = nats.Connect("", append(options, nats.InProcessServer(b.server), nats.Token(gate.token), nats.ReconnectWait(0))...); err != nil {
+		b.server.Shutdown()
 	}
-	return &Bus{self.Name, s, nc}, nil
+	return b, err
 }
 
-// Close stops the server.
+// Close leaves the bus.
 func (b *Bus) Close() {
 	b.nc.Close()
-	b.server.Shutdown()
+	if b.server != nil {
+		b.server.Shutdown()
+	}
 }
 
 // Lead takes the calls meant for the leader, until stop is called. Only the
@@ -58,18 +60,17 @@ func (b *Bus) Lead(handle func(events.Incoming)) (stop func(), err error) {
 	return func() { _ = subscription.Unsubscribe() }, nil // fails only once closed
 }
 
-// ServeDirect takes the calls meant for this controller.
-func (b *Bus) ServeDirect(handle func(events.Incoming)) error {
-	for _, name := range []string{b.name, transport.AnyController} {
-		if _, err := b.serve(transport.Direct(name), handle); err != nil {
-			return err
-		}
+// ServeDirect takes the calls meant for this controller, and those for any.
+func (b *Bus) ServeDirect(own, anyone func(events.Incoming)) error {
+	_, err := b.serve(transport.Direct(b.name), own)
+	if err == nil {
+		_, err = b.serve(transport.Direct(transport.AnyController), anyone)
 	}
-	return nil
+	return err
 }
 
 func (b *Bus) serve(prefix string, handle func(events.Incoming)) (*nats.Subscription, error) {
-	return b.nc.Subscribe(prefix+"*.*", func(message *nats.Msg) {
+	return b.nc.Subscribe(prefix+transport.AnySender, func(message *nats.Msg) {
 		from := transport.Sender(message.Subject)
 		// NATS lets a sender name any reply subject, even one that it may not publish on.
 		if message.Reply != "" && !strings.HasPrefix(message.Reply, transport.Inbox(from)) {
@@ -95,7 +96,7 @@ func (b *Bus) Send(subject string, data []byte) {
 }
 
 // Ask puts a question to a node and returns its encoded reply.
-func (b *Bus) Ask(ctx context.Context, node string, body events.Body) ([]byte, error) {
+func (b *Bus) Ask(ctx context.Context, node events.Identity, body events.Body) ([]byte, error) {
 	message, err := b.nc.RequestWithContext(ctx, transport.AskSubject(node), events.Encode(&events.Call{What: events.Tagged{Body: body}}))
 	if err != nil {
 		return nil, err
@@ -103,11 +104,22 @@ func (b *Bus) Ask(ctx context.Context, node string, body events.Body) ([]byte, e
 	return message.Data, nil
 }
 
-// ShowPresence tells the controllers that this one is on the bus.
-func (b *Bus) ShowPresence() { b.Send(transport.Presence, []byte(b.name)) }
+// Presence says that a controller is on the bus.
+type Presence struct {
+	Who     events.Identity
+	Epoch   uint64
+	Applied uint64
+}
 
-// OnPresence passes on the name in each ShowPresence.
-func (b *Bus) OnPresence(handle func(controller string)) error {
-	_, err := b.nc.Subscribe(transport.Presence, func(message *nats.Msg) { handle(string(message.Data)) })
+// ShowPresence tells the controllers that this one is on the bus.
+func (b *Bus) ShowPresence(p Presence) { b.Send(transport.Presence, events.Encode(&p)) }
+
+// OnPresence passes on each ShowPresence.
+func (b *Bus) OnPresence(handle func(Presence)) error {
+	_, err := b.nc.Subscribe(transport.Presence, func(message *nats.Msg) {
+		if p := (Presence{}); events.DecodeResult(message.Data, &p) == nil {
+			handle(p)
+		}
+	})
 	return err
 }

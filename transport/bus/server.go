@@ -1,6 +1,6 @@
 // Package bus is the controllers' side of the transport: a NATS server embedded
-// in each, clustered with the others. It is apart from package transport so
-// that clients do not link the server.
+// in each and clustered with the others, or else an external NATS cluster. It is
+// apart from package transport so that clients do not link the server.
 package bus
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/url"
 	"time"
 
@@ -20,33 +21,32 @@ import (
 
 // Config says where a controller's server listens, and where its peers' do.
 type Config struct {
-	Credential            *transport.Credential
-	Host                  string
-	ClientPort, RoutePort int
-	PeerRoutes            []string // host:port
+	Keyring *transport.Keyring
+	Epoch   uint64 // servers of another are not peers
+	Host    string // to listen on
+	Address string // at which others reach this controller
+	Peers   []string
 }
 
+const maxSubscriptions = 64
+
 func startServer(config Config, gate *gate) (*server.Server, error) {
-	tls, _, err := config.Credential.TLS()
-	if err != nil {
-		return nil, err
-	}
 	options := &server.Options{
-		ServerName: gate.self.Name, NoSigs: true, NoSystemAccount: true,
-		Host: config.Host, Port: config.ClientPort,
-		TLSConfig: tls, TLSHandshakeFirst: true, TLSTimeout: 10, AuthTimeout: 10,
-		MaxPayload: events.MaxReplyBytes, MaxSubs: 64,
+		ServerName: fmt.Sprint(gate.self.Name, "-", gate.self.Generation), NoSigs: true, NoSystemAccount: true,
+		Host: config.Host, Port: transport.BusPort.Number(config.Address),
+		TLSConfig: config.Keyring.TLS(), TLSHandshakeFirst: true, TLSTimeout: 10, AuthTimeout: 10,
+		MaxPayload: events.MaxReplyBytes, MaxSubs: maxSubscriptions,
 		CustomClientAuthentication: gate, CustomRouterAuthentication: routeGate{},
-	}
-	if len(config.PeerRoutes) > 0 {
-		options.Cluster = server.ClusterOpts{
-			Name: "weft", Host: config.Host, Port: config.RoutePort,
-			TLSConfig: tls.Clone(), TLSTimeout: 5, AuthTimeout: 5, NoAdvertise: true, PoolSize: -1,
+		Cluster: server.ClusterOpts{
+			Name: fmt.Sprint("weft-", config.Epoch), Host: config.Host, Port: transport.RoutePort.Number(config.Address),
+			TLSConfig: config.Keyring.TLS(), TLSTimeout: 5, AuthTimeout: 5, NoAdvertise: true, PoolSize: -1,
 			PingInterval: time.Second, MaxPingsOut: 3, // or a frozen peer's subscriptions linger
-		}
+			// Two controllers that joined at once know of each other only by gossip.
+			Advertise: transport.RoutePort.At(config.Address), ConnectRetries: math.MaxInt32,
+		},
 	}
-	for _, peer := range config.PeerRoutes {
-		options.Routes = append(options.Routes, &url.URL{Scheme: "nats-route", Host: peer})
+	for _, peer := range config.Peers {
+		options.Routes = append(options.Routes, &url.URL{Scheme: "nats-route", Host: transport.RoutePort.At(peer)})
 	}
 	s, err := server.NewServer(options)
 	if err != nil {
@@ -78,13 +78,17 @@ type gate struct {
 func newGate(self events.Identity) *gate { return &gate{self, rand.Text()} }
 
 func (g *gate) Check(client server.ClientAuthentication) bool {
-	id, ok := certified(client)
+	id, until, ok := certified(client)
 	if !ok && subtle.ConstantTimeCompare([]byte(client.GetOpts().Token), []byte(g.token)) == 1 {
 		id, ok = g.self, true
 	}
-	if !ok {
-		return false
+	if ok {
+		client.RegisterUser(&server.User{Username: id.String(), Permissions: permissionsOf(id), ConnectionDeadline: until})
 	}
+	return ok
+}
+
+func permissionsOf(id events.Identity) *server.Permissions {
 	publish, subscribe := transport.Subjects(id)
 	permissions := &server.Permissions{
 		Publish:   &server.SubjectPermission{Allow: publish},
@@ -93,8 +97,7 @@ func (g *gate) Check(client server.ClientAuthentication) bool {
 	if id.Role == events.RoleNode { // only controllers can ask it anything
 		permissions.Response = &server.ResponsePermission{MaxMsgs: 1, Expires: time.Minute}
 	}
-	client.RegisterUser(&server.User{Username: id.String(), Permissions: permissions})
-	return true
+	return permissions
 }
 
 // routeGate admits only controllers as peers: clients' certificates come from
@@ -102,17 +105,17 @@ func (g *gate) Check(client server.ClientAuthentication) bool {
 type routeGate struct{}
 
 func (routeGate) Check(peer server.ClientAuthentication) bool {
-	id, ok := certified(peer)
+	id, _, ok := certified(peer)
 	return ok && id.Role == events.RoleController
 }
 
-func certified(client server.ClientAuthentication) (events.Identity, bool) {
+func certified(client server.ClientAuthentication) (id events.Identity, until time.Time, ok bool) {
 	state := client.GetTLSConnectionState()
 	if state == nil || len(state.VerifiedChains) == 0 {
-		return events.Identity{}, false
+		return id, until, false
 	}
 	id, err := transport.IdentityOf(state.PeerCertificates[0])
-	return id, err == nil
+	return id, state.PeerCertificates[0].NotAfter, err == nil
 }
 
 // serverLog sends the server's log to slog, and catches a failure to listen.

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/fsm"
 	"github.com/weft/weft/internal/report"
 	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/state"
@@ -117,6 +118,8 @@ func (l *Leader) answer() (told map[events.NodeID]bool) {
 				notices.Notes = a.receipt.Notes
 				result = notices
 			}
+		case *events.Enrol:
+			result = fsm.Enrolled(l.view, body)
 		case *events.Register, *events.Report:
 			if a.err == nil {
 				node := l.view.NodeNamed(a.call.From.Name)

@@ -21,12 +21,18 @@ const (
 
 // Message is a reply to a call, or an assignment pushed to a node.
 type Message struct {
-	ReplyTo, Node string // one of them
-	Data          []byte
+	ReplyTo string
+	Node    events.Identity // if ReplyTo is empty
+	Data    []byte
 }
 
-// Issuer returns the credential file for a master.
-type Issuer func(events.Identity) []byte
+// Keys do what needs the cluster's own key, which is never in the state.
+type Keys interface {
+	// MasterCredential returns the contents of a credential file.
+	MasterCredential(events.Identity) []byte
+	Seal(secrets map[string]string) []byte
+	Open(sealed []byte) (map[string]string, error)
+}
 
 // Leader lasts for as long as its entries commit. After any failure to commit,
 // a new one starts from the replica's view.
@@ -35,7 +41,7 @@ type Leader struct {
 	Faults int
 
 	view       *state.State // committed
-	issue      Issuer
+	keys       Keys
 	scheduler  *scheduler.Scheduler
 	replan     bool
 	nextReview time.Duration
@@ -51,9 +57,9 @@ type Leader struct {
 }
 
 // New returns a Leader for a view that holds every committed entry.
-func New(view *state.State, now events.Stamp, issue Issuer) *Leader {
+func New(view *state.State, now events.Stamp, keys Keys) *Leader {
 	return &Leader{
-		view: view, issue: issue, scheduler: scheduler.New(), replan: true,
+		view: view, keys: keys, scheduler: scheduler.New(), replan: true,
 		liveness: newLiveness(view, now.Now), held: held{byApp: map[events.AppID][]heldCall{}},
 	}
 }
@@ -71,9 +77,12 @@ func Takes(body events.Body) bool {
 
 // Receive takes in a call.
 func (l *Leader) Receive(call events.Incoming, now events.Stamp) {
-	if err := Behind(l.view, call); err != nil {
+	if err := Admit(l.view, call); err != nil {
 		l.reply(call, nil, err)
 		return
+	}
+	if submit, ok := call.What.Body.(*events.Submit); ok {
+		l.seal(&submit.Job)
 	}
 	switch body := call.What.Body.(type) {
 	case *events.Heartbeat:
@@ -92,13 +101,19 @@ func (l *Leader) Receive(call events.Incoming, now events.Stamp) {
 	}
 }
 
-// Behind refuses a call whose sender has heard of a later entry than the view
-// has, which means that this controller has been deposed.
-func Behind(view *state.State, call events.Incoming) error {
+func (l *Leader) seal(job *events.Job) {
+	if job.Sealed = nil; len(job.Secrets) > 0 {
+		job.Sealed, job.Secrets = l.keys.Seal(job.Secrets), nil
+	}
+}
+
+// Admit refuses a call from a revoked credential, and one whose sender has heard of
+// a later entry than the view has, which means that this controller has been deposed.
+func Admit(view *state.State, call events.Incoming) error {
 	if call.Seen > view.Index {
 		return events.Refuse(events.Unavailable, "the controller that answered is no longer the leader")
 	}
-	return nil
+	return view.Trust(call.From)
 }
 
 // Tick lets time pass. onBus says whether this controller hears a majority of

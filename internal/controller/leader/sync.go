@@ -37,14 +37,22 @@ func (l *Leader) pushChanged(old *state.State, told map[events.NodeID]bool) {
 }
 
 func (l *Leader) push(name string, id events.NodeID) {
-	l.outbox = append(l.outbox, Message{Node: name, Data: events.Encode(l.assignment(id))})
+	l.outbox = append(l.outbox, Message{Node: l.view.NodeIdentity(name), Data: events.Encode(l.assignment(id))})
 }
 
 func (l *Leader) assignment(id events.NodeID) *events.Assignment {
 	assignment := report.Assignment(l.view, id)
 	for i := range assignment.Launches {
-		if launch := &assignment.Launches[i]; launch.MasterAttempt != 0 {
-			launch.Credential = l.issue(events.MasterIdentity(launch.App, launch.MasterAttempt))
+		launch := &assignment.Launches[i]
+		if launch.MasterAttempt != 0 {
+			launch.Credential = l.keys.MasterCredential(events.MasterIdentity(launch.App, launch.MasterAttempt))
+		}
+		if launch.Sealed != nil {
+			var err error
+			if launch.Secrets, err = l.keys.Open(launch.Sealed); err != nil {
+				launch.Refusal = "its secrets cannot be opened: " + err.Error()
+			}
+			launch.Sealed = nil
 		}
 	}
 	return assignment

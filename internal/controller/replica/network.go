@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"github.com/weft/weft/events"
@@ -31,13 +30,13 @@ type network struct {
 	raft atomic.Pointer[raft.Raft]
 }
 
-func listen(config Config, logger hclog.Logger) (*network, error) {
-	listener, err := net.Listen("tcp", config.Members[config.Name])
+func listen(config Config) (*network, error) {
+	listener, err := net.Listen("tcp", config.Listen)
 	if err != nil {
 		return nil, err
 	}
 	return &network{NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: &stream{listener, config}, MaxPool: 3, Timeout: 5 * time.Second, Logger: logger,
+		Stream: &stream{listener, config}, MaxPool: 3, Timeout: 5 * time.Second, Logger: newLogger(),
 	})}, nil
 }
 
@@ -67,7 +66,7 @@ func (n *network) persist(term uint64, send func() error) error {
 	}
 }
 
-// stream connects controllers by name.
+// stream connects members by their labels.
 type stream struct {
 	net.Listener
 	config Config
@@ -78,13 +77,14 @@ type nameAddr string
 func (nameAddr) Network() string  { return "weft" }
 func (a nameAddr) String() string { return string(a) }
 
-func (s *stream) Addr() net.Addr { return nameAddr(s.config.Name) }
+func (s *stream) Addr() net.Addr { return nameAddr(s.config.Self.label()) }
 
-func (s *stream) Dial(name raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	config := s.admitting(func(peer string) bool { return peer == string(name) })
-	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: handshakeTimeout}, "tcp", s.config.Members[string(name)], config)
+func (s *stream) Dial(label raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	member := s.config.member(string(label))
+	config := s.admitting(func(peer events.Identity) bool { return peer == member.Identity })
+	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: handshakeTimeout}, "tcp", transport.RaftPort.At(member.Address), config)
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
-		return nil, fmt.Errorf("%s is %w: %w", name, errUnreachable, err)
+		return nil, fmt.Errorf("%s is %w: %w", member.Name, errUnreachable, err)
 	}
 	if err != nil {
 		return nil, err
@@ -97,17 +97,19 @@ func (s *stream) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	secure := tls.Server(conn, s.admitting(func(peer string) bool { return s.config.Members[peer] != "" }))
+	// A newcomer does not yet know the group, and Raft gives no vote to one that is not in it.
+	secure := tls.Server(conn, s.admitting(func(peer events.Identity) bool { return peer.Role == events.RoleController }))
 	return &accepted{secure, sync.OnceValue(func() error {
 		return errors.Join(conn.SetDeadline(time.Now().Add(handshakeTimeout)), secure.Handshake(), conn.SetDeadline(time.Time{}))
 	})}, nil
 }
 
-func (s *stream) admitting(admit func(controller string) bool) *tls.Config {
+func (s *stream) admitting(admit func(events.Identity) bool) *tls.Config {
 	config := s.config.TLS.Clone()
+	config.NextProtos = []string{fmt.Sprint("weft-raft-", s.config.Epoch)} // TLS fails unless both ends name the same
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		peer, err := transport.IdentityOf(state.PeerCertificates[0])
-		if err == nil && (peer.Role != events.RoleController || !admit(peer.Name)) {
+		if err == nil && !admit(peer) {
 			err = fmt.Errorf("%s is not the controller expected here", peer)
 		}
 		return err

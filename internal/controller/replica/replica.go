@@ -5,21 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/weft/weft/state"
 )
@@ -30,40 +21,37 @@ const electionTimeout = 250 * time.Millisecond
 
 // Config describes a replica.
 type Config struct {
-	Name    string
-	Dir     string
-	Members map[string]string // each controller's Raft address, by name
-	Found   bool              // an empty Dir founds a cluster of the Members
-	TLS     *tls.Config
+	Self   Member
+	Dir    string
+	Listen string
+	Epoch  uint64            // replicas of another are not peers
+	Moved  map[string]string // addresses in place of those that members joined with
+	TLS    *tls.Config
 }
 
 // Replica is one member of the Raft group.
 type Replica struct {
 	*machine
+	config  Config
 	raft    *raft.Raft
 	closers []io.Closer
 	closed  chan struct{}
 }
 
-// Open starts a replica on its directory.
+// Open starts a replica on a directory that Found or Prepare has made.
 func Open(config Config) (_ *Replica, err error) {
-	r := &Replica{machine: newMachine(), closed: make(chan struct{})}
+	r := &Replica{machine: newMachine(), config: config, closed: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, r.Close())
 		}
 	}()
-	logger := hclog.New(&hclog.LoggerOptions{Name: "raft", Level: hclog.Info, Output: os.Stderr})
-	store, err := openStore(config.Dir)
+	store, err := openStorage(config.Dir, false)
 	if err != nil {
 		return nil, err
 	}
 	r.closers = append(r.closers, store)
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(config.Dir, 2, logger)
-	if err != nil {
-		return nil, err
-	}
-	network, err := listen(config, logger)
+	network, err := listen(config)
 	if err != nil {
 		return nil, err
 	}
@@ -72,17 +60,7 @@ func Open(config Config) (_ *Replica, err error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := raft.DefaultConfig()
-	settings.LocalID, settings.Logger = raft.ServerID(config.Name), logger
-	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
-	settings.TrailingLogs = 1024
-	if config.Found {
-		err := raft.BootstrapCluster(settings, logs, store, snapshots, network, founders(config.Members))
-		if err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
-			return nil, err
-		}
-	}
-	if r.raft, err = raft.NewRaft(settings, r.machine, logs, store, snapshots, network); err != nil {
+	if r.raft, err = raft.NewRaft(raftSettings(config.Self), r.machine, logs, store, store.snapshots, network); err != nil {
 		return nil, err
 	}
 	network.raft.Store(r.raft)
@@ -90,27 +68,12 @@ func Open(config Config) (_ *Replica, err error) {
 	return r, nil
 }
 
-func openStore(dir string) (*raftboltdb.BoltStore, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	store, err := raftboltdb.New(raftboltdb.Options{
-		Path: filepath.Join(dir, "raft.db"),
-		// Syncing the free list makes every write after a compaction several times slower.
-		BoltOptions: &bbolt.Options{Timeout: 2 * time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
-	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("another controller is using %s", dir)
-	}
-	return store, err
-}
-
-// founders lists members by name alone, so that their addresses may change.
-func founders(members map[string]string) (configuration raft.Configuration) {
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		configuration.Servers = append(configuration.Servers, raft.Server{ID: raft.ServerID(name), Address: raft.ServerAddress(name)})
-	}
-	return configuration
+func raftSettings(self Member) *raft.Config {
+	settings := raft.DefaultConfig()
+	settings.LocalID, settings.Logger = self.server().ID, newLogger()
+	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
+	settings.TrailingLogs = 1024
+	return settings
 }
 
 // snapshotWhenAsked compacts the log by bytes; Raft's own trigger counts entries.
@@ -159,10 +122,6 @@ func (r *Replica) CatchUp(ctx context.Context) error { return await(ctx, r.raft.
 
 // Confirm checks with a majority that this replica still leads.
 func (r *Replica) Confirm(ctx context.Context) error { return await(ctx, r.raft.VerifyLeader()) }
-
-// HandOver has the most up-to-date follower stand for election at once. Raft
-// gives up after an election timeout.
-func (r *Replica) HandOver() error { return r.raft.LeadershipTransfer().Error() }
 
 // Commit replicates an entry and returns the view that it gives. After an
 // error, the entry may or may not have been committed.

@@ -1,0 +1,74 @@
+package transport
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/weft/weft/events"
+)
+
+const (
+	refreshInterval = time.Hour
+	refreshRetry    = 5 * time.Second
+	// lastChance is how long Close waits for the first refresh, since a
+	// command may be over sooner.
+	lastChance = time.Second
+)
+
+func (c *Conn) startUpkeep() error {
+	if c.path == "" {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	c.stopUpkeep = cancel
+	go c.keepUp(ctx)
+	_, err := c.nc.Subscribe(NewMembers, func(*nats.Msg) { offer(c.mayHaveMoved, struct{}{}) })
+	return err
+}
+
+// keepUp renews the credential and follows the controllers' addresses, until ctx ends.
+func (c *Conn) keepUp(ctx context.Context) {
+	for first := true; ; first = false {
+		err := c.refresh(ctx)
+		if first {
+			close(c.refreshed)
+		}
+		wait := min(refreshInterval, time.Until(c.Validity().After(1).Time()))
+		if err != nil || wait <= 0 {
+			wait = min(refreshRetry, max(time.Until(c.Validity().Expires.Time())/8, longestPause))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		case <-c.mayHaveMoved:
+			time.Sleep(c.someJitter())
+		}
+	}
+}
+
+func (c *Conn) refresh(ctx context.Context) error {
+	next, query := *c.Credential(), &events.Refresh{}
+	if c.Validity().Spent(1, Wall(time.Now())) {
+		key := newKey()
+		next.Key, query.Key = key.pem, key.public
+	}
+	var news events.Refreshed
+	if err := c.Call(ctx, query, 0, &news); err != nil {
+		return err
+	}
+	if query.Key != nil {
+		next.Certificate = news.Certificate
+	} else if slices.Equal(news.Controllers, next.Controllers) {
+		return nil
+	}
+	next.Controllers = news.Controllers
+	if err := c.Replace(&next); err != nil && query.Key != nil {
+		slog.Warn("the credential was renewed, but its file was not", "error", err)
+	}
+	return nil
+}
