@@ -1,8 +1,9 @@
 .PHONY: build demo test test-race test-system bench fuzz lint release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+MODULE = github.com/weft/weft
 FUZZ_TIME ?= 20s
-VERSION ?= $(shell git describe --tags --always --dirty)
+VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git log -1 --format=v0.0.%cd+%h --date=format:%Y%m%d%H%M%S)
 
 build:
 	go build -o bin/ ./cmd/...
@@ -18,9 +19,9 @@ test:
 test-race:
 	go test -count=1 -race -timeout 30m ./...
 
-# Needs root and cgroups.
+# Needs root, cgroups, iproute2, dpkg and systemd-nspawn.
 test-system:
-	go test -count=1 -tags system ./internal/supervisor
+	go test -count=1 -tags system ./internal/supervisor ./internal/shipping
 	go test -count=1 -tags system -run System ./e2e
 
 bench:
@@ -37,18 +38,21 @@ fuzz:
 lint:
 	go vet -tags system ./...
 	$(GOLANGCI_LINT) run --build-tags system ./...
+	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm
 
+# Needs dpkg-deb.
 release:
 	rm -rf dist
 	@set -e; for target in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
 		name=weft-$(VERSION)-$$target; programs=./cmd/...; \
 		case $$target in darwin-*) programs=./cmd/weft;; esac; \
-		CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -ldflags=-s -o dist/$$name/ $$programs; \
+		CGO_ENABLED=0 GOOS=$${target%-*} GOARCH=$${target#*-} go build -trimpath -ldflags="-s -X $(MODULE)/internal/program.release=$(VERSION)" -o dist/$$name/ $$programs; \
 		cp -r README.md LICENSE docs deploy dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz --owner=0 --group=0 $$name; \
+		case $$target in linux-*) deploy/deb/build dist/$$name/weft $(VERSION:v%=%) $${target#*-} dist/weft_$(VERSION:v%=%)_$${target#*-}.deb;; esac; \
 		rm -r dist/$$name; \
 	done
-	cd dist && sha256sum *.tar.gz > SHA256SUMS
+	cd dist && sha256sum *.tar.gz *.deb > SHA256SUMS
 
 clean:
 	rm -rf bin dist

@@ -32,11 +32,33 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	if err := c.conn.CallDirect(ctx, transport.AnyController, &events.GetStatus{}, &first); err != nil {
 		return Status{}, err
 	}
-	ctx, cancel = context.WithTimeout(ctx, statusPatience)
+	return c.survey(ctx, first.Members), nil
+}
+
+// CheckWhole is Status, with an events.Unavailable error unless every controller
+// votes, hears the others and has all that was committed before the call.
+func (c *Client) CheckWhole(ctx context.Context) (Status, error) {
+	leader, err := ask[events.ControllerInfo](ctx, c, &events.GetStatus{})
+	if err != nil {
+		return Status{}, err
+	}
+	// Followers learn a little late what has been committed.
+	time.Sleep(100 * time.Millisecond)
+	status := c.survey(ctx, leader.Members)
+	for _, info := range status.Controllers {
+		if !info.Ready || len(info.Hears) < len(leader.Members) || info.AppliedIndex < leader.AppliedIndex {
+			err = events.Refuse(events.Unavailable, "not every controller votes and has caught up")
+		}
+	}
+	return status, err
+}
+
+func (c *Client) survey(ctx context.Context, members []string) Status {
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
-	status := Status{Controllers: make([]events.ControllerInfo, len(first.Members))}
+	status := Status{Controllers: make([]events.ControllerInfo, len(members))}
 	var asking sync.WaitGroup
-	for i, name := range first.Members {
+	for i, name := range members {
 		asking.Go(func() {
 			if c.conn.CallDirect(ctx, name, &events.GetStatus{Hash: true}, &status.Controllers[i]) != nil {
 				status.Controllers[i] = events.ControllerInfo{Name: name, Role: "unreachable"}
@@ -49,5 +71,5 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 			status.Leader = controller.Name
 		}
 	}
-	return status, nil
+	return status
 }

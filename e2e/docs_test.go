@@ -36,7 +36,6 @@ func TestTheManualsExamplesRun(t *testing.T) {
 func runExample(t *testing.T, dir, example string) {
 	home := t.TempDir()
 	t.Cleanup(func() { check((&dev.Cluster{Home: home}).Down()) })
-	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for _, step := range strings.Split("\n"+example, "\n$ ")[1:] {
 		line, shown, _ := strings.Cut(step, "\n")
 		command := exec.CommandContext(t.Context(), "sh", "-c", line)
@@ -45,10 +44,19 @@ func runExample(t *testing.T, dir, example string) {
 		if (err != nil) != strings.Contains(shown, "weft: ") {
 			t.Fatalf("%s: %v\n%s", line, err, output)
 		}
-		for want := range strings.Lines(shown) {
-			if !strings.Contains(words(string(output)), words(want)) {
-				t.Fatalf("%s printed\n%s\nwithout %q", line, output, want)
-			}
+		if missing := missingLine(string(output), shown); missing != "" {
+			t.Fatalf("%s printed\n%s\nwithout %q", line, output, missing)
 		}
 	}
+}
+
+// missingLine returns a line that the manual shows and the output lacks, whatever the spacing.
+func missingLine(output, shown string) string {
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	for want := range strings.Lines(shown) {
+		if !strings.Contains(words(output), words(want)) {
+			return want
+		}
+	}
+	return ""
 }

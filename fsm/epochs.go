@@ -7,6 +7,9 @@ import (
 	"github.com/weft/weft/state"
 )
 
+// patienceAfterRestore is for telling every node where the new controllers are.
+const patienceAfterRestore = time.Hour
+
 // Found returns the state with which new controllers begin: that of a new
 // cluster, or of one whose history has been cut back to the view.
 func Found(view *state.State, wall events.WallTime, e *events.Found) (*state.State, error) {
@@ -45,8 +48,10 @@ func (m *Machine) skipLostHistory(lost time.Duration) {
 	m.s.LastApp += events.AppID(seconds * appsPerSecond)
 	m.s.LastContainer += events.ContainerID(seconds * containersPerSecond)
 	m.s.Tokens = state.Tree[state.Token]{} // they may have been used or revoked
-	for node := range m.s.Nodes(0) {
+	m.s.Patient = m.s.Stamp.Now + patienceAfterRestore
+	for node, n := range m.s.Nodes(0) {
 		m.s.Reassign(node)
+		m.s.SetHold(node, state.HoldSilent, n.State != events.NodeIsLost)
 		// One may have run and been forgotten. As running, it is rerun under a new id, or found.
 		for id, c := range m.s.Walk(m.s.Load(node).Live, state.ByNode) {
 			if c.Launched {

@@ -7,6 +7,8 @@
 package state
 
 import (
+	"time"
+
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/packing"
 )
@@ -55,6 +57,7 @@ type Header struct {
 	Version int // see events.ClusterVersion
 	Stamp   events.Stamp
 	Created events.WallTime
+	Patient time.Duration // until then, nobody is lost for not having found the controllers
 	Config  *Config
 	Demand  *packing.Mix // what has been asked for, which the packing of GPUs learns from
 

@@ -162,6 +162,9 @@ func (c *Conn) answered(message *nats.Msg) {
 	defer c.mu.Unlock()
 	if p := c.calls[message.Subject]; p != nil {
 		offer(p.answers, message)
+		if len(message.Data) > 0 {
+			c.used.Store(true)
+		}
 	}
 }
 

@@ -29,6 +29,7 @@ type Conn struct {
 	jitter          atomic.Uint64
 	offline         atomic.Pointer[events.Refusal] // why, or nil while connected
 	closed, probing atomic.Bool
+	used            atomic.Bool // a controller has answered
 
 	mu       sync.Mutex
 	calls    map[string]*pending
@@ -87,7 +88,7 @@ func (c *Conn) connect(server string) (err error) {
 
 // Close ends the connection. Calls in progress fail.
 func (c *Conn) Close() {
-	if c.path != "" && c.Seen() > 0 {
+	if c.path != "" && c.used.Load() {
 		select {
 		case <-c.refreshed:
 		case <-time.After(lastChance):

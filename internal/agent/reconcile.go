@@ -102,6 +102,9 @@ func (r *Reconciler) container(id events.ContainerID) *container {
 
 // Assign takes in an assignment, unless a later one has been seen.
 func (r *Reconciler) Assign(assignment *events.Assignment) {
+	if r.assignment != nil && assignment.Revision.Epoch < r.assignment.Revision.Epoch {
+		return // from controllers that a restore has replaced, so the agent looks for others
+	}
 	r.beats = 0
 	if r.assignment == nil || !assignment.Revision.Before(r.assignment.Revision) {
 		r.assignment = assignment

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -12,29 +10,7 @@ import (
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/program"
-	"github.com/weft/weft/transport"
 )
-
-func (c *cli) status() *cobra.Command {
-	return &cobra.Command{
-		Use: "status", Short: "Show the controllers; fail if none leads", Args: cobra.NoArgs,
-		RunE: c.connected(func(c *call) error {
-			status, err := c.weft.Status(c.ctx)
-			if err != nil {
-				return err
-			}
-			err = c.show(status, func(w io.Writer) {
-				table(w, status.Controllers, "CONTROLLER ROLE APPLIED HASH ADDRESS RELEASE", func(info events.ControllerInfo) []any {
-					return []any{info.Name, info.Role, info.AppliedIndex, info.StateHash, info.Address, info.Release}
-				})
-			})
-			if err == nil && status.Leader == "" {
-				err = errors.New(transport.NoQuorum)
-			}
-			return err
-		}),
-	}
-}
 
 func (c *cli) apps() *cobra.Command {
 	var all bool

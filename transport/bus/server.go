@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"math"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -126,7 +127,9 @@ func (*serverLog) Debugf(string, ...any)  {}
 func (*serverLog) Tracef(string, ...any)  {}
 
 func (*serverLog) Warnf(format string, args ...any) {
-	slog.Warn(fmt.Sprintf(format, args...), "in", "nats")
+	if !strings.Contains(format, "TLS Handshake First") { // all of Weft's clients do that
+		slog.Warn(fmt.Sprintf(format, args...), "in", "nats")
+	}
 }
 
 func (l *serverLog) Errorf(format string, args ...any) { l.Warnf(format, args...) }

@@ -73,6 +73,7 @@ func (v *liveness) sweepDue() bool { return v.listened >= v.nextSweep }
 func (v *liveness) verdicts(view *state.State) (verdicts []events.Body) {
 	v.nextSweep = v.listened + sweepInterval
 	timeouts, quiet := view.Config.Timeouts, missedBeats*report.HeartbeatInterval(view)
+	patient := v.lastTick < view.Patient
 	for id, node := range view.Nodes(0) {
 		if int(id) >= len(v.nodes) {
 			v.heardNode(id)
@@ -80,14 +81,14 @@ func (v *liveness) verdicts(view *state.State) (verdicts []events.Body) {
 		heard, silence := v.nodes[id] > 0, v.listened-v.nodes[id]
 		switch held := node.Holds&state.HoldSilent != 0; {
 		case node.State == events.NodeIsLost:
-		case silence >= timeouts.Node:
+		case silence >= timeouts.Node && (heard || !patient):
 			verdicts = append(verdicts, &events.NodeLost{Node: id})
 		case !held && silence >= quiet, held && heard && silence < quiet:
 			verdicts = append(verdicts, &events.NodeSilent{Node: id, Silent: !held})
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(v.masters)) {
-		if v.listened-v.masters[id] >= timeouts.Master {
+		if v.listened-v.masters[id] >= timeouts.Master && (v.masters[id] > 0 || !patient) {
 			verdicts = append(verdicts, &events.MasterLost{App: id})
 		}
 	}

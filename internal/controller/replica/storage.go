@@ -123,6 +123,11 @@ func newLogger() hclog.Logger {
 type toSlog struct{}
 
 func (toSlog) Accept(_ string, level hclog.Level, message string, args ...any) {
+	for i, arg := range args {
+		if format, ok := arg.(hclog.Format); ok {
+			args[i] = fmt.Sprintf(fmt.Sprint(format[0]), format[1:]...)
+		}
+	}
 	const step = slog.LevelWarn - slog.LevelInfo
 	slog.Log(context.Background(), slog.Level(level-hclog.Info)*step, message, append(args, "in", "raft")...)
 }
