@@ -14,6 +14,8 @@ type (
 	ContainerID = events.ContainerID
 	// Job describes an application.
 	Job = events.Job
+	// File is something that a job ships.
+	File = events.File
 	// Stage is a set of tasks that run the same command.
 	Stage = events.Stage
 	// Request asks for containers of one size.

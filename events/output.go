@@ -3,7 +3,7 @@ package events
 import "time"
 
 // ReadOutput returns a container's Output from the given offsets, waiting up
-// to Hold for some to appear.
+// to Hold for some to appear. An offset counts dropped bytes too.
 type ReadOutput struct {
 	Container      ContainerID
 	Stdout, Stderr int64
@@ -22,6 +22,9 @@ func (r *ReadOutput) Check() error {
 // Output is part of what a container wrote.
 type Output struct {
 	Stdout, Stderr []byte
-	More           bool // more has been written already
-	Complete       bool // nothing more will ever be
+	// How many bytes before each are not kept, because the stream outgrew the node's cap.
+	StdoutDropped, StderrDropped int64
+
+	More     bool // more has been written already
+	Complete bool // nothing more will ever be
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -33,9 +34,13 @@ type Config struct {
 	Address     string // at which other nodes reach this one
 	Isolate     bool   // hold containers to their size, as far as this process can
 	Health      Health
-	AsSubmitter bool          // run containers as their submitters' accounts, which only root can
-	KeepOutput  time.Duration // after a container ends
-	Supervise   []string      // runs the supervisor of Dir
+	AsSubmitter bool     // run containers as their submitters' accounts, which only root can
+	Supervise   []string // runs the supervisor of Dir
+
+	MaxOutput      int64         // of one stream
+	KeepOutput     time.Duration // after a container ends
+	KeepOutputSize int64         // of all containers
+	CacheSize      int64         // of shipped files
 }
 
 type agent struct {
@@ -45,6 +50,8 @@ type agent struct {
 	supervisor *supervisor.Client
 	reconciler *Reconciler
 	output     *output
+	retention  *retention
+	staging    *staging
 	metrics    *metrics
 	enforced   []string
 	hasGPUs    bool
@@ -88,11 +95,15 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := a.conn.OnQuestion(a.answer); err != nil {
 		return err
 	}
+	a.retention = &retention{dir: a.dir.containers, maxAge: config.KeepOutput, maxSize: config.KeepOutputSize}
+	if a.staging, err = newStaging(filepath.Dir(a.dir.containers), config.CacheSize, a.conn.Download); err != nil {
+		return err
+	}
 	if err := a.attach(); err != nil {
 		return err
 	}
 	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", registration.Enforces)
-	startPruning(ctx, a.dir.containers, config.KeepOutput)
+	go a.retention.run(ctx)
 	return a.loop(ctx)
 }
 
@@ -105,7 +116,8 @@ func (a *agent) attach() error {
 	a.supervisor = client
 	a.reconciler.Adopt(statuses)
 	a.output.observe(statuses)
-	return nil
+	a.retention.observe(statuses)
+	return a.staging.reset()
 }
 
 func (a *agent) loop(ctx context.Context) error {
@@ -114,10 +126,11 @@ func (a *agent) loop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.staging.onLoop, a.staging.start = link.change, a.startStaged
 	go watchGPUs(ctx, a.gpus, link.SetFaulty)
 	go a.config.Health.watch(ctx, a.config.Dir, link.SetUnhealthy)
 	for {
-		a.act(link.Step())
+		a.act(ctx, link.Step())
 		statuses, open, err := link.Wait(a.supervisor.Updates())
 		switch {
 		case ctx.Err() != nil:
@@ -127,6 +140,7 @@ func (a *agent) loop(ctx context.Context) error {
 		case open:
 			a.reconciler.Observe(statuses)
 			a.output.observe(statuses)
+			a.retention.observe(statuses)
 			a.metrics.observe(statuses)
 		default:
 			slog.Warn("the supervisor has gone; starting another", "closed", a.supervisor.Close())
@@ -137,7 +151,8 @@ func (a *agent) loop(ctx context.Context) error {
 	}
 }
 
-func (a *agent) act(actions Actions) {
+func (a *agent) act(ctx context.Context, actions Actions) {
+	a.staging.cancel(slices.Concat(actions.Kill, actions.Stop, actions.Evict, actions.Forget))
 	var errs []error
 	if len(actions.Kill) > 0 {
 		slog.Info("killing containers that the cluster has given up on", "containers", actions.Kill)
@@ -150,8 +165,7 @@ func (a *agent) act(actions Actions) {
 		errs = append(errs, a.supervisor.Stop(actions.Evict, actions.Grace))
 	}
 	if len(actions.Start) > 0 {
-		launches, failed := a.prepare(actions.Start)
-		errs = append(errs, a.supervisor.Start(launches), a.supervisor.Stop(failed, 0))
+		errs = append(errs, a.start(ctx, actions.Start))
 	}
 	if len(actions.Forget) > 0 {
 		errs = append(errs, a.supervisor.Forget(actions.Forget))

@@ -74,6 +74,9 @@ func Command() *cobra.Command {
 	flags.StringVar(&startSupervisor, "start-supervisor", "", "a `COMMAND` that runs the containers' supervisor as a service of its own, and waits for it")
 	flags.StringVar(&runAs, "run-as", "submitter", "whose account an agent that is root runs containers as: submitter or agent")
 	flags.DurationVar(&config.KeepOutput, "keep-output", 30*24*time.Hour, "how long to keep a container's output after it ends")
+	flags.Var(newSizeFlag(&config.KeepOutputSize, 20<<30, 0), "keep-output-size", "how much output to keep in all; that of the containers that ended first goes first")
+	flags.Var(newSizeFlag(&config.MaxOutput, 256<<20, minMaxOutput), "max-output", "how much to keep of each stream of a container; past this its middle is dropped")
+	flags.Var(newSizeFlag(&config.CacheSize, 20<<30, 0), "cache-size", "how much of jobs' shipped files to keep for their next containers")
 	return command
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -22,33 +23,50 @@ const (
 // inherited is all that a container gets of the agent's environment.
 var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ"}
 
-// prepare turns launches into processes to start, and lists the containers
-// that this node cannot prepare.
-func (a *agent) prepare(launches []events.Launch) (ready []supervisor.Launch, failed []uint64) {
+// start has the supervisor start containers: at once, or when their files are in place.
+func (a *agent) start(ctx context.Context, launches []events.Launch) error {
+	var ready []supervisor.Launch
 	for _, launch := range launches {
-		var common supervisor.Launch
-		if a.config.AsSubmitter {
-			var err error
-			if common.Account, common.Env, err = accountOf(launch.User); err != nil {
-				common.Refusal = err.Error()
+		for _, process := range a.prepare(&launch) {
+			if len(launch.Files) == 0 || process.Refusal != "" || process.Fault != "" {
+				ready = append(ready, process)
+			} else {
+				a.staging.begin(ctx, process, launch.User, launch.Files)
 			}
-		}
-		env := a.environment(&launch, common.Env)
-		for _, task := range launch.Tasks {
-			process := common
-			process.ID, process.Argv, process.Env = uint64(task.Container), launch.Argv, slices.Concat(env, a.taskEnvironment(&launch, task))
-			if len(a.enforced) > 0 {
-				process.Limits = supervisor.Limits{Memory: launch.Size[resources.Memory], MilliCPU: launch.Size[resources.CPU], Processes: maxProcesses}
-			}
-			if err := a.addCredential(&process, &launch); err != nil {
-				slog.Error("a master has no credential", "container", process.ID, "error", err)
-				failed = append(failed, process.ID)
-				continue
-			}
-			ready = append(ready, process)
 		}
 	}
-	return ready, failed
+	return a.supervisor.Start(ready)
+}
+
+func (a *agent) startStaged(process supervisor.Launch) {
+	// If the supervisor has gone, its updates end and the container is staged afresh.
+	if err := a.supervisor.Start([]supervisor.Launch{process}); err != nil {
+		slog.Warn("instructing the supervisor", "error", err)
+	}
+}
+
+// prepare turns a launch into processes to start.
+func (a *agent) prepare(launch *events.Launch) (processes []supervisor.Launch) {
+	common := supervisor.Launch{Argv: launch.Argv, MaxOutput: a.config.MaxOutput}
+	if a.config.AsSubmitter {
+		var err error
+		if common.Account, common.Env, err = accountOf(launch.User); err != nil {
+			common.Refusal = err.Error()
+		}
+	}
+	if len(a.enforced) > 0 {
+		common.Limits = supervisor.Limits{Memory: launch.Size[resources.Memory], MilliCPU: launch.Size[resources.CPU], Processes: maxProcesses}
+	}
+	env := a.environment(launch, common.Env)
+	for _, task := range launch.Tasks {
+		process := common
+		process.ID, process.Env = uint64(task.Container), slices.Concat(env, a.taskEnvironment(launch, task))
+		if err := a.addCredential(&process, launch); err != nil {
+			process.Fault = "the master has no credential: " + err.Error()
+		}
+		processes = append(processes, process)
+	}
+	return processes
 }
 
 // environment lists later what must win.
@@ -59,8 +77,10 @@ func (a *agent) environment(launch *events.Launch, account []string) (env []stri
 		}
 	}
 	env = append(env, account...)
-	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
-		env = append(env, name+"="+launch.Env[name])
+	for _, variables := range []map[string]string{launch.Env, launch.Secrets} {
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			env = append(env, name+"="+variables[name])
+		}
 	}
 	env = append(env, fmt.Sprint("WEFT_APP=", launch.App), "WEFT_NODE="+a.conn.Self().Name)
 	if launch.Count > 0 {

@@ -2,9 +2,6 @@ package agent
 
 import (
 	"errors"
-	"io"
-	"io/fs"
-	"os"
 	"sync"
 	"time"
 
@@ -56,32 +53,30 @@ func (o *output) answer(question events.Body) (any, error) {
 	if !ok {
 		return nil, events.Refuse(events.Malformed, "%T is not a question for a node", question)
 	}
-	stdout, stderr := supervisor.OutputPaths(o.dir, uint64(query.Container))
 	for began := time.Now(); ; {
-		// Asking this first means that a short read afterwards is the true end.
-		ended := query.Ended || o.hasEnded(uint64(query.Container))
-		var result events.Output
-		if err := errors.Join(readChunk(stdout, query.Stdout, &result.Stdout), readChunk(stderr, query.Stderr, &result.Stderr)); err != nil {
-			return nil, err
-		}
-		result.More = len(result.Stdout) == chunkBytes || len(result.Stderr) == chunkBytes
-		result.Complete = ended && !result.More
+		result, err := o.read(query)
 		waited := time.Since(began)
-		if ended || len(result.Stdout)+len(result.Stderr) > 0 || waited >= query.Hold {
-			return result, nil
+		if err != nil || result.Complete || result.More || len(result.Stdout)+len(result.Stderr) > 0 || waited >= query.Hold {
+			return result, err
 		}
 		time.Sleep(min(time.Millisecond+waited/4, 100*time.Millisecond))
 	}
 }
 
-func readChunk(path string, offset int64, chunk *[]byte) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) { // it has not started
-		return nil
+func (o *output) read(query *events.ReadOutput) (events.Output, error) {
+	id := uint64(query.Container)
+	// Asking this first means that a short read afterwards is the true end.
+	ended := query.Ended || o.hasEnded(id)
+	stdoutPath, stderrPath := supervisor.OutputPaths(o.dir, id)
+	stdout, stdoutErr := supervisor.ReadStream(stdoutPath, query.Stdout, chunkBytes)
+	stderr, stderrErr := supervisor.ReadStream(stderrPath, query.Stderr, chunkBytes)
+	if ended && supervisor.OutputPruned(o.dir, id) {
+		return events.Output{}, events.Refuse(events.NotFound,
+			"the output of container %d is no longer kept; its node deleted it for its age, or to make room", id)
 	}
-	if err != nil {
-		return err
-	}
-	*chunk, err = io.ReadAll(io.NewSectionReader(file, offset, chunkBytes))
-	return errors.Join(err, file.Close())
+	more := stdout.More || stderr.More
+	return events.Output{
+		Stdout: stdout.Data, StdoutDropped: stdout.Dropped, Stderr: stderr.Data, StderrDropped: stderr.Dropped,
+		More: more, Complete: ended && !more,
+	}, errors.Join(stdoutErr, stderrErr)
 }

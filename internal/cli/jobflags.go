@@ -40,7 +40,9 @@ func addJobFlags(command *cobra.Command) *jobFlags {
 	flags.StringVarP(&f.spec.Queue, "queue", "q", "", "the queue (default: the one that the cluster maps you to)")
 	flags.IntVar(&f.spec.Priority, "priority", 0, "higher goes first among your jobs, or in a FIFO queue among all")
 	flags.StringArrayVar(&f.spec.After, "after", nil, "start only once the application with this `ID` has succeeded (repeatable)")
-	flags.StringVarP(&f.file, "file", "f", "", "read the job from a YAML `FILE`, or - for standard input")
+	flags.StringArrayVar(&f.spec.Files, "file", nil, "ship a file, directory or archive to each task's directory: `[NAME=]PATH` (repeatable)")
+	flags.StringArrayVar(&f.spec.Secrets, "secret", nil, "set a variable that is never stored in clear, from here or from a file: `NAME[=@PATH]` (repeatable)")
+	flags.StringVarP(&f.file, "job-file", "f", "", "read the job from a YAML `FILE`, or - for standard input")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the size, where each value came from and whether it would start; submit nothing")
 	return f
 }
@@ -113,16 +115,26 @@ func (f *jobFlags) addMatch(text string) error {
 	return nil
 }
 
-// jobUnlessDry returns the job to submit. If done is true, there is nothing to
+// jobUnlessDry returns the job to submit, with its files uploaded. If done is true, there is nothing to
 // submit, because of an error or a dry run.
 func (f *jobFlags) jobUnlessDry(c *call) (job client.Job, done bool, err error) {
-	if job, err = f.build(c); err == nil && f.dryRun {
+	var load cargo
+	defer load.close()
+	if job, err = f.build(c, &load); err == nil {
+		err = load.add(c.ctx, &job, f.spec.Cargo, ".")
+	}
+	switch {
+	case err != nil:
+	case f.dryRun:
+		job.Secrets = nil
 		err = c.dryRun(job)
+	default:
+		err = load.upload(c)
 	}
 	return job, err != nil || f.dryRun, err
 }
 
-func (f *jobFlags) build(c *call) (client.Job, error) {
+func (f *jobFlags) build(c *call, load *cargo) (client.Job, error) {
 	if i := slices.Index(f.spec.After, "last"); i >= 0 {
 		last, err := c.app("last")
 		if err != nil {
@@ -132,7 +144,7 @@ func (f *jobFlags) build(c *call) (client.Job, error) {
 	}
 	if f.file == "" {
 		if f.spec.Command = c.args; len(c.args) == 0 {
-			return client.Job{}, errors.New("give the command after --, as in: weft run -- echo hello")
+			return client.Job{}, errors.New("give the command after --, as in: weft run -- echo hello; or a job file with -f")
 		}
 		return f.spec.Build()
 	}
@@ -155,5 +167,8 @@ func (f *jobFlags) build(c *call) (client.Job, error) {
 		spec.Priority = f.spec.Priority
 	}
 	job, err := spec.Build()
+	if err == nil {
+		err = load.add(c.ctx, &job, spec.Cargo, filepath.Dir(f.file))
+	}
 	return job, events.Within(f.file, err)
 }

@@ -43,7 +43,7 @@ func (c *cli) run() *cobra.Command {
 		Use:     "run [flags] {-- COMMAND [ARG...] | -f FILE}",
 		Short:   "Run a job, show its output and exit with its code",
 		Long:    "Run a job, show its output and exit with its code. Interrupting this kills the job.",
-		Example: "  weft run --cpu 2 --memory 4Gi -- python3 train.py",
+		Example: "  weft run --cpu 2 --memory 4Gi --file train.py -- python3 train.py",
 	}
 	flags := addJobFlags(command)
 	prefix := addPrefixFlag(command)

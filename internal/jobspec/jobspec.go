@@ -23,6 +23,7 @@ import (
 // Job is a job file. A job of one stage may put that stage's keys at the top.
 type Job struct {
 	Stage  `yaml:",inline"`
+	Cargo  `yaml:",inline"`
 	Key    string  `yaml:"key"`
 	Queue  string  `yaml:"queue"`
 	Master bool    `yaml:"master"`
@@ -84,7 +85,7 @@ func (c *Command) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-// Build returns the job to submit.
+// Build returns the job to submit, less its Cargo. It reads nothing.
 func (j *Job) Build() (events.Job, error) {
 	job := events.Job{Name: j.Name, Key: j.Key, Queue: j.Queue, Priority: j.Priority, Avoid: split(j.Avoid)}
 	for _, text := range split(j.After) {
@@ -103,7 +104,7 @@ func (j *Job) Build() (events.Job, error) {
 		job.Avoid, top.Avoid = nil, j.Avoid
 		stages = []Stage{top}
 	} else if top.Env = nil; !reflect.DeepEqual(top, Stage{}) {
-		return job, errors.New("a job with stages takes only name, key, queue, priority, after, master, env and avoid at the top; put the rest in each stage")
+		return job, errors.New("a job with stages takes only name, key, queue, priority, after, master, files, secrets, env and avoid at the top; put the rest in each stage")
 	}
 	for _, spec := range stages {
 		stage, err := spec.build(j.Env)

@@ -80,6 +80,7 @@ func TestAMistakeIsNamed(t *testing.T) {
 
 func FuzzJobFile(f *testing.F) {
 	f.Add(clean)
+	f.Add("command: x\nfiles: [a=b]\nsecrets: A")
 	f.Add("stages: &a [{<<: *a}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		job, err := read(text)

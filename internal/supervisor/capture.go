@@ -4,9 +4,7 @@ package supervisor
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -21,25 +19,26 @@ const (
 
 var chunks = sync.Pool{New: func() any { return new([pipeChunk]byte) }}
 
-// stream copies a pipe to a file. Given the file itself, a container would
+// stream copies a pipe to a spool. Given a file, a container would
 // truncate it with every "> /dev/stdout".
 type stream struct {
 	pipe   *os.File
-	path   string
+	spool  *spool
 	done   chan struct{}
 	warned bool
 }
 
 // capture returns the end of a new stream that a container writes to.
 func (s *supervisor) capture(l Launch, path string) (*os.File, error) {
-	if err := createOutput(path); err != nil {
+	spool, err := newSpool(path, l.MaxOutput)
+	if err != nil {
 		return nil, err
 	}
 	var ends [2]int // os.Pipe would make the container's end non-blocking too
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
 	}
-	err := unix.SetNonblock(ends[0], true)
+	err = unix.SetNonblock(ends[0], true)
 	reader, writer := os.NewFile(uintptr(ends[0]), path), os.NewFile(uintptr(ends[1]), path)
 	if err == nil && l.Account != nil { // opening /dev/stdout takes rights to the pipe
 		err = writer.Chown(int(l.Account.UID), int(l.Account.GID))
@@ -47,7 +46,7 @@ func (s *supervisor) capture(l Launch, path string) (*os.File, error) {
 	if err != nil {
 		return nil, errors.Join(err, reader.Close(), writer.Close())
 	}
-	out := &stream{pipe: reader, path: path, done: make(chan struct{})}
+	out := &stream{pipe: reader, spool: spool, done: make(chan struct{})}
 	s.streams[l.ID] = append(s.streams[l.ID], out)
 	go out.copy()
 	return writer, nil
@@ -85,7 +84,7 @@ func (s *stream) copy() {
 	warn("cannot read a container's output", err)
 }
 
-// move copies one chunk. It holds the file and the buffer only meanwhile, since
+// move copies one chunk. It holds the buffer only meanwhile, since
 // most containers are quiet. What cannot be stored is dropped, so the work goes on.
 func (s *stream) move(pipe uintptr) (n int, readErr error) {
 	chunk := chunks.Get().(*[pipeChunk]byte)
@@ -93,24 +92,9 @@ func (s *stream) move(pipe uintptr) (n int, readErr error) {
 	if n, readErr = unix.Read(int(pipe), chunk[:]); n <= 0 {
 		return n, readErr
 	}
-	file, err := os.OpenFile(s.path, os.O_WRONLY|os.O_APPEND, 0)
-	if err == nil {
-		_, err = file.Write(chunk[:n])
-		err = errors.Join(err, file.Close())
-	}
-	if err != nil && !s.warned {
+	if err := s.spool.write(chunk[:n]); err != nil && !s.warned {
 		s.warned = true
 		warn("dropping a container's output", err)
 	}
 	return n, nil
-}
-
-func createOutput(path string) error {
-	err := os.WriteFile(path, nil, privateFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(path), privateDir); err == nil {
-			err = os.WriteFile(path, nil, privateFile)
-		}
-	}
-	return err
 }

@@ -42,14 +42,14 @@ func execute(argv []string, account *Account, attr *syscall.ProcAttr) (pid int, 
 		if account != nil && !mayExecute(attr.Dir) {
 			return fmt.Errorf("user %d cannot reach %s; let others search the directories above it", account.UID, attr.Dir)
 		}
-		path, err = findProgram(argv[0], attr.Env)
+		path, err = findProgram(argv[0], attr.Dir, attr.Env)
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
 	if pid, err = syscall.ForkExec(path, argv, attr); err != nil {
-		return 0, account.do(func() error { return explain(path, err) })
+		return 0, account.do(func() error { return explain(path, attr.Dir, err) })
 	}
 	return pid, nil
 }
@@ -59,7 +59,7 @@ func mayExecute(path string) bool {
 }
 
 // findProgram searches as a shell would. exec.LookPath knows only our own PATH.
-func findProgram(name string, env []string) (string, error) {
+func findProgram(name, workDir string, env []string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
@@ -70,11 +70,11 @@ func findProgram(name string, env []string) (string, error) {
 		}
 	}
 	failure := &commandError{exitNotFound, name, "not found in the container's PATH"}
+	if _, err := os.Stat(filepath.Join(workDir, name)); err == nil {
+		failure.reason += "; for the shipped file, write ./" + name
+	}
 	for _, dir := range filepath.SplitList(searchPath) {
-		if !filepath.IsAbs(dir) {
-			continue // the working directory is empty
-		}
-		path := filepath.Join(dir, name)
+		path := filepath.Join(seenFrom(workDir, dir), name)
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}
@@ -86,21 +86,30 @@ func findProgram(name string, env []string) (string, error) {
 	return "", failure
 }
 
-func explain(path string, err error) error {
+func seenFrom(workDir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(workDir, path)
+}
+
+func explain(path, workDir string, err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
 	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.EIO,
 		syscall.EPERM, syscall.EBUSY, syscall.ENODEV, syscall.EOPNOTSUPP: // from taking the account or the cgroup
 		return fmt.Errorf("fork: %w", err)
 	case syscall.ENOENT, syscall.ENOTDIR:
-		if !filepath.IsAbs(path) {
-			return &commandError{exitNotFound, path,
-				"not found; a container starts in its own empty directory, so give an absolute path"}
-		}
-		if _, err := os.Stat(path); err == nil {
+		if _, err := os.Stat(seenFrom(workDir, path)); err == nil {
 			return &commandError{exitCannotRun, path, "its interpreter was not found; check its #! line"}
 		}
+		if !filepath.IsAbs(path) {
+			return &commandError{exitNotFound, path,
+				"not found; a container starts in its own directory, so ship it with --file or give an absolute path"}
+		}
 		return &commandError{exitNotFound, path, "not found on this node"}
+	case syscall.EACCES:
+		return &commandError{exitCannotRun, path, "permission denied; check that it is an executable file"}
 	case syscall.ENOEXEC:
 		return &commandError{exitCannotRun, path, "not a program for this machine; a script needs a #! line"}
 	case syscall.EINVAL:

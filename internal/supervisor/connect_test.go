@@ -97,8 +97,8 @@ func TestBadFramesDropOnlyTheirSender(t *testing.T) {
 	n := newNode(t)
 	for _, frame := range []string{
 		"\x00\x01\x00\x00\x00\x00",     // another version
-		"\x00\x03\xff\xff\xff\xff",     // too large
-		"\x00\x03\x00\x00\x00\x04junk", // not gob
+		"\x00\x04\xff\xff\xff\xff",     // too large
+		"\x00\x04\x00\x00\x00\x04junk", // not gob
 	} {
 		conn, _, err := dial(n.dir)
 		check(t, err)

@@ -14,14 +14,15 @@
 // A supervisor that follows a killed one first ends the survivors and then
 // reports them Interrupted, even if the journal was emptied or damaged.
 //
-// A container has its own session and an empty working directory, which is
-// deleted when the container is forgotten. It inherits no descriptors but its
+// A container has its own session and a working directory, empty or Prepared,
+// which is deleted when it is forgotten. It inherits no descriptors but its
 // three standard streams, and no ignored or blocked signals. Its environment
 // and arguments never reach the disk, except that the Detail of a failed launch
 // names the program. Its Files do, beside the working directory, and go with it.
 //
 // Its output goes through pipes, and is all in its files before its ending is
-// reported. Output that the disk refuses is dropped.
+// reported. Past MaxOutput a stream loses its middle, and readers are told how
+// much (see spool.go). Output that the disk refuses is dropped.
 //
 // # Finding a tree
 //
@@ -72,6 +73,7 @@
 //	files/ID/        a container's Files
 //	trash/           directories that are being deleted
 //	output/M/T/ID.*  stdout and stderr, grouped by millions and thousands of ids
+//	output/M/pruned  a bit for each id whose output was deleted
 //
 // The package runs on Linux. Elsewhere it compiles and returns errors.
 package supervisor

@@ -12,24 +12,27 @@ import (
 
 // launch forks a container whose start is in the journal, and says how that went.
 func (s *supervisor) launch(l Launch) Status {
+	if l.Fault != "" {
+		return nodeFault(l.ID, errors.New(l.Fault))
+	}
 	if l.Account != nil && os.Geteuid() != 0 {
 		return nodeFault(l.ID, fmt.Errorf("only root can run it as user %d", l.Account.UID))
 	}
-	workDir, err := s.workDirs.create(l.ID, l.Account)
+	workDir, err := s.workDirs.create(l)
 	if err != nil {
 		return nodeFault(l.ID, err)
 	}
 	stdoutPath, stderrPath := OutputPaths(s.dir, l.ID)
-	stdout, err := s.capture(l, stdoutPath)
-	if err != nil {
-		return nodeFault(l.ID, err)
-	}
-	defer closeOrWarn(stdout)
 	stderr, err := s.capture(l, stderrPath)
 	if err != nil {
 		return nodeFault(l.ID, err)
 	}
 	defer closeOrWarn(stderr)
+	stdout, err := s.capture(l, stdoutPath)
+	if err != nil {
+		return nodeFault(l.ID, err)
+	}
+	defer closeOrWarn(stdout)
 
 	err = s.start(l, &syscall.ProcAttr{
 		Dir:   workDir,

@@ -61,7 +61,7 @@ func TestLaunchFailures(t *testing.T) {
 		{nil, 127, "empty"},
 		{[]string{"true"}, 127, "container's PATH"},
 		{[]string{"/no/such/program"}, 127, "not found"},
-		{[]string{"./x.sh"}, 127, "its own empty directory"},
+		{[]string{"./x.sh"}, 127, "ship it with --file"},
 		{[]string{"plain"}, 126, "not executable"},
 		{[]string{n.scratch}, 126, "permission denied"},
 		{[]string{"no-shebang"}, 126, "needs a #! line"},
@@ -75,6 +75,35 @@ func TestLaunchFailures(t *testing.T) {
 		_, stderr := n.output(id)
 		expectEqual(t, stderr, "weft: "+n.heard[id].Detail+"\n")
 	}
+}
+
+func TestAPreparedDirectoryIsUsedOrDeleted(t *testing.T) {
+	n := newNode(t)
+	launch := func(l Launch) {
+		l.Prepared = filepath.Join(n.scratch, "prepared")
+		check(t, os.MkdirAll(filepath.Join(l.Prepared, "bin"), privateDir))
+		writeFile(t, filepath.Join(l.Prepared, "bin", "tool"), "#!/bin/sh\necho *", 0o500)
+		writeFile(t, filepath.Join(l.Prepared, "broken"), "#!/no/such/shell\n", 0o500)
+		n.launch(l)
+		n.barrier(100 + l.ID)
+		expectMissing(t, l.Prepared)
+	}
+	launch(Launch{ID: 1, Argv: []string{"tool"}, Env: []string{"PATH=bin"}})
+	n.expect(1, Exited, 0, "")
+	stdout, _ := n.output(1)
+	expectEqual(t, stdout, "bin broken\n")
+	launch(Launch{ID: 2, Argv: []string{"./broken"}})
+	n.expect(2, LaunchFailed, 126, "interpreter")
+	launch(Launch{ID: 3, Argv: []string{"broken"}})
+	n.expect(3, LaunchFailed, 127, "write ./broken")
+	launch(Launch{ID: 4, Argv: []string{"true"}, Fault: "no room"})
+	n.expect(4, Interrupted, 0, "no room")
+	n.stop(5, 0)
+	launch(Launch{ID: 5, Argv: []string{"true"}})
+	n.expect(5, Interrupted, 0, "never started")
+	n.launch(Launch{ID: 6, Argv: []string{"true"}, Prepared: filepath.Join(n.scratch, "gone")})
+	n.expect(6, Interrupted, 0, "into place")
+	n.awaitEmptyTrash()
 }
 
 func TestBrokenOutputDirectoryIsTheNodesFault(t *testing.T) {

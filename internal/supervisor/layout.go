@@ -18,17 +18,25 @@ const (
 	filesName   = "files"
 	trashName   = "trash"
 	outputName  = "output"
+	prunedName  = "pruned"
+
+	stdoutSuffix = ".stdout"
+	stderrSuffix = ".stderr"
 
 	privateDir    = 0o700
 	searchOnlyDir = 0o711
 	privateFile   = 0o600
 )
 
-// OutputPaths returns the files that capture a container's output. They exist
+// OutputPaths returns a container's streams, for ReadStream. They exist
 // from its launch on, and stay after it is forgotten, until PruneOutput.
 func OutputPaths(dir string, id uint64) (stdout, stderr string) {
 	base := filepath.Join(dir, outputName, fmt.Sprintf("%d/%03d/%d", id/1e6, id/1e3%1e3, id))
-	return base + ".stdout", base + ".stderr"
+	return base + stdoutSuffix, base + stderrSuffix
+}
+
+func workPath(dir string, id uint64) string {
+	return filepath.Join(dir, workName, strconv.FormatUint(id, 10))
 }
 
 // FilePath returns where a container finds the one of its Files with that name.

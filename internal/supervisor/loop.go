@@ -71,6 +71,8 @@ func (s *supervisor) handle(r request) {
 		if !s.journal.knows(l.ID) {
 			s.journal.put(Status{ID: l.ID, Outcome: Running})
 			s.queued = append(s.queued, l)
+		} else {
+			s.workDirs.dropPrepared(l)
 		}
 	}
 	if len(r.Stop) > 0 {
@@ -79,6 +81,7 @@ func (s *supervisor) handle(r request) {
 	}
 	for _, id := range r.Forget {
 		if s.journal.statuses[id].Outcome != Running { // an unknown id reads as Running too
+			warn("cannot stamp a container's output", stampOutput(s.dir, id, time.Now()))
 			warn("cannot delete a working directory", s.workDirs.discard(id))
 			s.journal.forget(id)
 		}
@@ -96,6 +99,7 @@ func (s *supervisor) launchQueued() {
 		} else {
 			s.record(s.launch(l))
 		}
+		s.workDirs.dropPrepared(l)
 	}
 	s.queued = nil
 }

@@ -16,8 +16,15 @@ type Launch struct {
 	// Files are small private files, such as a credential, by plain file name.
 	// They are at FilePath until the container is forgotten.
 	Files map[string][]byte
+	// Prepared, if set, is the absolute path of a directory on the supervisor's
+	// file system. It is moved to become the working directory, or else deleted.
+	Prepared string
+	// MaxOutput bounds the bytes that are kept of each stream. Zero sets no bound.
+	MaxOutput int64
 	// Refusal, if set, is why the container must fail to launch.
 	Refusal string
+	// Fault, if set, is why this node cannot start it, which ends it as Interrupted.
+	Fault string
 }
 
 // Limits bound a container's whole process tree. A zero field sets no bound,

@@ -14,7 +14,7 @@ import (
 // arguments that are not UTF-8 intact, and tolerates fields added later. A
 // field that an older supervisor must not ignore, like Account, needs a new version.
 const (
-	wireVersion     = 3
+	wireVersion     = 4
 	frameHeaderSize = 6
 	maxFrameSize    = 16 << 20
 
@@ -79,7 +79,7 @@ func readFrame(r io.Reader, message any) error {
 
 // wireSize is an upper bound on the encoded size of what can be large in a launch.
 func (l Launch) wireSize() int {
-	size := 0
+	size := len(l.Prepared) + len(l.Refusal) + len(l.Fault)
 	for _, list := range [][]string{l.Argv, l.Env} {
 		for _, s := range list {
 			size += len(s) + binary.MaxVarintLen32

@@ -5,6 +5,7 @@ package supervisor
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -36,16 +37,24 @@ func newWorkDirs(dir string) *workDirs {
 // close leaves what is still in the trash to the next supervisor.
 func (w *workDirs) close() { close(w.trashed) }
 
-func (w *workDirs) path(id uint64) string {
-	return filepath.Join(w.dir, workName, strconv.FormatUint(id, 10))
-}
-
-func (w *workDirs) create(id uint64, owner *Account) (string, error) {
-	path := w.path(id)
+func (w *workDirs) create(l Launch) (string, error) {
+	path := workPath(w.dir, l.ID)
 	if err := w.makeEmpty(path); err != nil {
 		return "", err
 	}
-	return path, owner.own(path)
+	if l.Prepared != "" {
+		if err := syscall.Rename(l.Prepared, path); err != nil { // os.Rename replaces no directory
+			return "", fmt.Errorf("move %s into place: %w", l.Prepared, err)
+		}
+	}
+	return path, l.Account.own(path)
+}
+
+// dropPrepared deletes a launch's directory, unless create has taken it.
+func (w *workDirs) dropPrepared(l Launch) {
+	if l.Prepared != "" {
+		warn("cannot delete a prepared directory", w.trash(l.Prepared))
+	}
 }
 
 // writeFiles hands the directory over last, so nobody can plant a link in it.
@@ -81,7 +90,7 @@ func (w *workDirs) makeEmpty(path string) error {
 
 // discard takes the working directory last: after a crash it stands for both.
 func (w *workDirs) discard(id uint64) error {
-	return errors.Join(w.trash(FilePath(w.dir, id, "")), w.trash(w.path(id)))
+	return errors.Join(w.trash(FilePath(w.dir, id, "")), w.trash(workPath(w.dir, id)))
 }
 
 func (w *workDirs) trash(path string) error {
