@@ -21,7 +21,7 @@ test-race:
 
 # Needs root, cgroups, iproute2, dpkg and systemd-nspawn.
 test-system:
-	go test -count=1 -tags system ./internal/supervisor ./internal/shipping
+	go test -count=1 -tags system ./internal/supervisor
 	go test -count=1 -tags system -run System ./e2e
 
 bench:
@@ -38,7 +38,7 @@ fuzz:
 lint:
 	go vet -tags system ./...
 	$(GOLANGCI_LINT) run --build-tags system ./...
-	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm
+	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls
 
 # Needs dpkg-deb.
 release:

@@ -33,7 +33,8 @@ type Client struct {
 	Timeout time.Duration
 
 	// Notes is told what an accepted command did that the caller might not
-	// expect, such as capping a size. By default it is the standard logger.
+	// expect, such as capping a size, and of output that a node has dropped.
+	// By default it is the standard logger.
 	Notes func(note string)
 
 	conn *transport.Conn

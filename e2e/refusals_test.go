@@ -172,3 +172,40 @@ func answers(address string, config *tls.Config, greeting string) bool {
 	}
 	return false
 }
+
+func TestANodeCanNeitherSpeakNorListenForAnother(t *testing.T) {
+	c := start(t, dev.Options{})
+	app := c.submit(1, "sleep 1000")
+	container := must(c.Running(c.ctx, app, 1))[0]
+	forged := &events.Report{Instance: 1, Exits: []events.Exit{{Container: container.ID, Cause: events.CauseExited}}}
+	other, denials := events.Identity{Role: events.RoleNode, Name: "other"}, make(chan error, 10)
+	nc := c.raw(other, nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { denials <- err }))
+	check(nc.Publish(transport.CallSubject(n1), encodeCall(forged)))
+	check(nc.Publish(transport.AssignSubject(n1), nil))
+	must(nc.SubscribeSync(transport.AssignSubject(n1)))
+	for range 3 {
+		if err := <-denials; !errors.Is(err, nats.ErrPermissionViolation) {
+			t.Errorf("got %v", err)
+		}
+	}
+	// In its own name, it can say nothing of containers that are elsewhere.
+	for _, body := range []events.Body{&events.Register{Instance: 1, Rack: "/r1"}, forged} {
+		must(nc.Request(transport.CallSubject(other), encodeCall(body), time.Minute))
+	}
+	if now := c.containers(app)[0]; now.State != events.Running {
+		t.Errorf("the container is %+v", now)
+	}
+}
+
+func TestAnExpiredCertificateIsTurnedAway(t *testing.T) {
+	c := start(t, dev.Options{})
+	own := must(transport.LoadCredential(c.Dir("c1") + "/data/credential.json"))
+	expired := tlsOf(must(must(own.Issuer()).Issue(events.Enrolment{Identity: events.Identity{Role: events.RoleController, Name: "c2"}, Life: -time.Minute}, own.Route)))
+	for _, port := range []transport.Port{transport.BusPort, transport.WebPort, transport.RaftPort} {
+		conn := must(tls.Dial("tcp", port.At(own.Controllers[0]), expired))
+		if _, err := conn.Read(make([]byte, 1)); !strings.Contains(fmt.Sprint(err), "expired certificate") {
+			t.Errorf("the port for %s gave %v", port, err)
+		}
+		_ = conn.Close() // the other end has hung up
+	}
+}

@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
-	"github.com/weft/weft/internal/agent"
 	"github.com/weft/weft/internal/dev"
 )
 
@@ -35,23 +32,12 @@ func TestSystemATaskThatOutgrowsItsMemoryEndsWithThatCause(t *testing.T) {
 
 func TestSystemARootAgentRunsContainersAsTheirSubmitters(t *testing.T) {
 	c := start(t, dev.Options{Nodes: new(0)})
-	dir := t.TempDir()
+	dir := c.startOwnAgent().dir
 	check(os.Chmod(filepath.Dir(dir), 0o711)) // other accounts must search it
 	credential := filepath.Join(dir, "credential.json")
-	check(must(c.Issue(events.Identity{Role: events.RoleNode, Name: "host"})).Save(credential))
-	node := exec.Command(filepath.Join(bin, "nodeagent"), "--dir", dir, "--credential", credential)
-	check(node.Start())
-	t.Cleanup(func() {
-		check(errors.Join(node.Process.Signal(os.Interrupt), node.Wait(), agent.StopContainers(dir)))
-	})
 	run := func(user, script string, want events.AppState) string {
-		path := filepath.Join(t.TempDir(), "credential.json")
-		check(must(c.Issue(events.Identity{Role: events.RoleUser, Name: user})).Save(path))
-		weft := must(client.ConnectFile(path))
-		defer weft.Close()
-		app := must(weft.Submit(c.ctx, client.Job{Stages: []client.Stage{{
-			Request: client.Request{Count: 1}, Command: client.Command{Argv: []string{"sh", "-c", script}},
-		}}}))
+		weft := c.connect(must(c.Issue(events.Identity{Role: events.RoleUser, Name: user})))
+		app := must(weft.Submit(c.ctx, shellJob(script)))
 		c.expectEnd(app, want)
 		var output strings.Builder
 		check(weft.Output(c.ctx, c.containers(app)[0].ID, false, &output, &output))

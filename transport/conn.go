@@ -72,7 +72,7 @@ func (c *Conn) connect(server string) (err error) {
 		nats.SetCustomDialer(&dialer{c.Keyring, server, int(RandomID() % (1 << 16)), stagger}), nats.SkipHostLookup(), nats.IgnoreDiscoveredServers(),
 	}
 	if external := c.Credential().Bus; external != nil {
-		url, path = external.URL(), []nats.Option{external.Secure, c.proveSelf}
+		url, path = external.URL(), []nats.Option{external.Secure, c.ProveSelf}
 	}
 	c.nc, err = nats.Connect(url, append(path, nats.Timeout(10*stagger),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),

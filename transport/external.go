@@ -51,8 +51,8 @@ func (b *ExternalBus) Secure(options *nats.Options) error {
 // challenge keeps a signature for NATS from being good for anything else.
 func challenge(nonce []byte) []byte { return append([]byte("weft bus challenge\x00"), nonce...) }
 
-// proveSelf answers a server's challenge with the certificate and a signature by its key.
-func (k *Keyring) proveSelf(options *nats.Options) (err error) {
+// ProveSelf answers a server's challenge with the certificate and a signature by its key.
+func (k *Keyring) ProveSelf(options *nats.Options) (err error) {
 	// NATS signs only for a connection that names an nkey. This one is nobody's.
 	name, err := nkeys.Encode(nkeys.PrefixByteUser, k.Certificate().Leaf.PublicKey.(ed25519.PublicKey))
 	options.Nkey = string(name)
@@ -63,7 +63,7 @@ func (k *Keyring) proveSelf(options *nats.Options) (err error) {
 	return err
 }
 
-// Proven checks what proveSelf sent, and returns who sent it and until when that holds.
+// Proven checks what ProveSelf sent, and returns who sent it and until when that holds.
 func (k *Keyring) Proven(nonce, proof string) (id events.Identity, until time.Time, err error) {
 	data, err := base64.RawURLEncoding.DecodeString(proof)
 	if err != nil || nonce == "" || len(data) < ed25519.SignatureSize {

@@ -47,7 +47,7 @@ func (a *agent) startStaged(process supervisor.Launch) {
 
 // prepare turns a launch into processes to start.
 func (a *agent) prepare(launch *events.Launch) (processes []supervisor.Launch) {
-	common := supervisor.Launch{Argv: launch.Argv, MaxOutput: a.config.MaxOutput}
+	common := supervisor.Launch{Argv: launch.Argv, MaxOutput: a.config.MaxOutput, Refusal: launch.Refusal}
 	if a.config.AsSubmitter {
 		var err error
 		if common.Account, common.Env, err = accountOf(launch.User); err != nil {

@@ -1,0 +1,31 @@
+package transport
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestAnAddressGetsTheDefaultPort(t *testing.T) {
+	for text, want := range map[string]string{
+		"c1": "c1:7400", "c1:9000": "c1:9000", "::1": "[::1]:7400", "[fd00::1]": "[fd00::1]:7400", "[::1]:1": "[::1]:1",
+		"": "", "0.0.0.0": "", "c1:": "", "c1:65534": "", "https://c1": "", "a,b": "",
+	} {
+		if got, err := ParseAddress(text); got != want || (err == nil) != (want != "") {
+			t.Errorf("%q gave %q and %v", text, got, err)
+		}
+	}
+}
+
+func FuzzParseToken(f *testing.F) {
+	f.Add("\ufeff" + NewToken(strings.Repeat("a", 32), []string{"c1:7400", "[::1]:9"}).String() + "\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		token, err := ParseToken(text)
+		if err != nil {
+			return
+		}
+		if again, err := ParseToken(token.String()); err != nil || !reflect.DeepEqual(again, token) {
+			t.Errorf("%q is read as %v, and that as %v and %v", text, token, again, err)
+		}
+	})
+}
