@@ -1,4 +1,4 @@
-.PHONY: build demo test test-race test-system bench fuzz lint release clean
+.PHONY: build demo test test-race test-system bench bench-tls fuzz lint release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
@@ -27,6 +27,12 @@ test-system:
 bench:
 	go test -run '^$$' -bench . -benchtime 9x -timeout 30m ./e2e
 	go test -run '^$$' -bench . -benchtime 300x ./scheduler
+
+# Alternates, since the machine's speed drifts.
+bench-tls:
+	@set -e; for round in 1 2 3; do for way in env e2e/without-tls; do \
+		echo "== $$way"; $$way go test -run '^$$' -bench 'GrantBurst/masters-in-1-' -benchtime 15x ./e2e; \
+	done; done
 
 fuzz:
 	@set -e; for package in $$(go list ./...); do \

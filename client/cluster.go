@@ -46,7 +46,7 @@ func (c *Client) CheckWhole(ctx context.Context) (Status, error) {
 	time.Sleep(100 * time.Millisecond)
 	status := c.survey(ctx, leader.Members)
 	for _, info := range status.Controllers {
-		if !info.Ready || len(info.Hears) < len(leader.Members) || info.AppliedIndex < leader.AppliedIndex {
+		if !info.Ready || info.Role == "leaving" || len(info.Hears) < len(leader.Members) || info.AppliedIndex < leader.AppliedIndex {
 			err = events.Refuse(events.Unavailable, "not every controller votes and has caught up")
 		}
 	}

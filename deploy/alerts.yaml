@@ -22,3 +22,7 @@ groups:
         for: 10m
         annotations:
           summary: Over a tenth of the nodes are lost or unhealthy; see weft nodes.
+      - alert: WeftCertificateIsNotRenewed
+        expr: weft_certificate_expiry_seconds - time() < 14 * 86400
+        annotations:
+          summary: A certificate should have renewed itself by now; see weft doctor.

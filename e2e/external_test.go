@@ -61,6 +61,9 @@ func TestAnExternalNATSClusterGivesTheSameGuarantees(t *testing.T) {
 	defer tenant.Close()
 	overheard := must(tenant.SubscribeSync(">"))
 
+	must(s.weft("backup", "save", dir+"/backup"))
+	s.expectRefusal("controllers of this cluster are running", "controller", "restore", dir+"/backup", "--dir", s.data("c9"), "--address", newAddress())
+
 	app := s.submitWithCargo()
 	must(s.Running(s.ctx, app, 1))
 	s.stop(s.whole().Leader, "server0")

@@ -32,13 +32,12 @@ type host struct {
 	init       string // the process id of its systemd
 }
 
-func shell(format string, args ...any) string {
+func shell(format string, args ...any) {
 	script := fmt.Sprintf(format, args...)
 	output, err := exec.Command("sh", "-ec", script).CombinedOutput()
 	if err != nil {
 		panic(fmt.Sprintf("%s: %v\n%s", script, err, output))
 	}
-	return strings.TrimSpace(string(output))
 }
 
 func newNetwork(t *testing.T, names ...string) *network {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -150,4 +152,27 @@ func TestCertificatesRenewThemselves(t *testing.T) {
 	time.Sleep(time.Until(validity(s.data("c2")+"/credential.json").Expires.Time()) + time.Second)
 	s.start("c2")
 	s.whole()
+}
+
+func TestRemovalsAtOnceFinishAndOneThatWasDownLeavesWhenItWakes(t *testing.T) {
+	s := foundSite(t, "c2", "c3", "c4")
+	s.stop("c4")
+	must(s.weft("revoke", "controller", "c4"))
+	var removals sync.WaitGroup
+	var removed atomic.Int32
+	for _, name := range []string{"c1", "c2"} {
+		removals.Go(func() {
+			if err := s.Weft.Revoke(s.ctx, events.RoleController, name); err == nil {
+				removed.Add(1)
+			} else if !errors.Is(err, events.Conflict) {
+				t.Error(err)
+			}
+		})
+	}
+	removals.Wait()
+	if left := s.whole().Controllers; removed.Load() == 0 || len(left) != 3-int(removed.Load()) {
+		t.Errorf("after %d removals, the controllers are %+v", removed.Load(), left)
+	}
+	s.start("c4")
+	s.until("c4 to leave", func() bool { return strings.Contains(s.log("c4"), "no longer part of its cluster") })
 }

@@ -36,7 +36,7 @@ type GetStatus struct {
 // ControllerInfo describes a controller, in its own words.
 type ControllerInfo struct {
 	Name         string   `json:"name"`
-	Role         string   `json:"role"` // leader, follower, candidate, joining or unreachable
+	Role         string   `json:"role"` // leader, follower, candidate, joining, leaving or unreachable
 	Address      string   `json:"address"`
 	Release      string   `json:"release"`
 	AppliedIndex uint64   `json:"applied_index"`

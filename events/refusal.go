@@ -17,6 +17,7 @@ const (
 	Unsupported     Code = "unsupported"     // a message of another protocol version
 	TooLarge        Code = "too_large"       // past a stated limit
 	Unauthenticated Code = "unauthenticated" // no valid credential
+	Revoked         Code = "revoked"         // for good; it is a kind of Unauthenticated
 	Forbidden       Code = "forbidden"       // not this caller's to do
 	Invalid         Code = "invalid"         // well formed, but breaks a rule
 	NotFound        Code = "not_found"
@@ -29,6 +30,9 @@ const (
 )
 
 func (c Code) Error() string { return string(c) }
+
+// Is makes Revoked a kind of Unauthenticated.
+func (c Code) Is(target error) bool { return c == Revoked && target == error(Unauthenticated) }
 
 // Refusal is the error that every call fails with.
 type Refusal struct {

@@ -56,7 +56,7 @@ func (m *Machine) enrol(e *events.Enrol) error {
 		return events.Refuse(events.Forbidden, "the token is for joining as %s, not as %s", token.Role, e.Kind)
 	case party.Revoked >= token.Made:
 		return events.Refuse(events.Unauthenticated, "%s has been revoked since the token was made", id)
-	case party.Key == e.Key && party.Revoked == 0:
+	case party.Key == e.Key && party.Revoked == 0 && (token.Reusable() || token.UsedBy == e.Key):
 		return nil
 	case token.UsedBy != "":
 		return events.Refuse(events.Unauthenticated, "the token has been used, and is good only once")
@@ -102,12 +102,35 @@ func (m *Machine) revoke(e *events.Revoke) error {
 	case events.RoleUser:
 		known = m.noteUnfinished(e.Name) || known
 	}
-	if !known {
+	if !m.dropTokensOf(party.Identity) && !known {
 		return events.Refuse(events.NotFound, "no %s named %s has joined; \"weft credentials\" lists those who have, and the tokens", e.Kind, e.Name)
 	}
 	party.Revoked, party.Groups = m.s.Index, nil
 	m.putParty(party)
+	if party.Identity.Role == events.RoleAdmin && !m.hasAdmin() {
+		m.note("", `no admin is left; on a controller, WEFT_HOME=ITS_DIRECTORY weft invite admin NAME makes one`)
+	}
 	return nil
+}
+
+func (m *Machine) hasAdmin() bool {
+	for party := range m.s.Parties.All() {
+		if party.Identity.Role == events.RoleAdmin && party.Revoked == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// dropTokensOf reports whether any token had the party's name.
+func (m *Machine) dropTokensOf(id events.Identity) (found bool) {
+	for _, token := range slices.Collect(m.s.Tokens.All()) {
+		if token.Name == id.Name && token.Role.Kind() == id.Role.Kind() {
+			m.s.Tokens.Delete(token)
+			found = true
+		}
+	}
+	return found
 }
 
 // noteUnfinished reports whether a user has any applications.

@@ -77,6 +77,8 @@ func (s *State) FindApp(caller events.Identity, id events.AppID) (events.AppID, 
 	switch app := s.Apps.Get(id); {
 	case app != nil:
 		return id, app, nil
+	case id <= s.LastApp && s.Patient != 0:
+		return 0, nil, events.Refuse(events.NotFound, "application %d finished long ago, or was forgotten when the cluster was restored", id)
 	case id <= s.LastApp:
 		return 0, nil, events.Refuse(events.NotFound, "application %d finished long ago and is no longer kept", id)
 	}

@@ -81,9 +81,9 @@ func (s *State) Trust(id events.Identity) error {
 	case id.Generation > s.Index:
 		return events.Refuse(events.Unavailable, "this controller has not yet heard that %s has joined", id)
 	case !joined:
-		return events.Refuse(events.Unauthenticated, "%s joined after the backup that this cluster was restored from; join again with a new token", id)
+		return events.Refuse(events.Revoked, "%s joined after the backup that this cluster was restored from; join again with a new token", id)
 	}
-	return events.Refuse(events.Unauthenticated, "the credential of %s has been revoked; an admin can make a new token with \"weft invite\"", id)
+	return events.Refuse(events.Revoked, "the credential of %s has been revoked; an admin can make a new token with \"weft invite\"", id)
 }
 
 // Lists reports whether a list of names, @groups and * includes a user.

@@ -55,6 +55,9 @@ func (c *Conn) Call(ctx context.Context, body events.Body, hold time.Duration, r
 	c.mu.Lock()
 	c.seen.Store(max(c.seen.Load(), reply.Index))
 	c.mu.Unlock()
+	if reply.Refusal != nil && reply.Refusal.Code == events.Revoked {
+		c.revoke(reply.Refusal)
+	}
 	return reply.Into(result)
 }
 

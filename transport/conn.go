@@ -2,6 +2,7 @@ package transport
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"sync"
@@ -21,8 +22,11 @@ type Conn struct {
 	site  site
 	inbox string
 
+	trusted      context.Context
+	revoke       context.CancelCauseFunc
 	mayHaveMoved chan struct{} // the controllers
 	refreshed    chan struct{} // closed after the first try
+	unsaved      bool          // the credential's file is behind; for keepUp alone
 	stopUpkeep   func()
 
 	seen            atomic.Uint64 // the latest entry that any answer reflected
@@ -49,6 +53,7 @@ func DialThrough(keyring *Keyring, server string) (*Conn, error) {
 		Keyring: keyring, site: newSite(keyring.TLS()), inbox: Inbox(keyring.self) + rand.Text() + ".",
 		calls: map[string]*pending{}, mayHaveMoved: make(chan struct{}, 1), stopUpkeep: func() {}, refreshed: make(chan struct{}),
 	}
+	c.trusted, c.revoke = context.WithCancelCause(context.Background())
 	if err := c.connect(server); err != nil {
 		return nil, err
 	}
@@ -104,6 +109,11 @@ func (c *Conn) Abort() {
 	c.signalAll(PathChanged)
 	c.nc.Close()
 	c.site.CloseIdleConnections()
+}
+
+// OnRevoked calls a function if the leader ever says that the credential has been revoked.
+func (c *Conn) OnRevoked(handle func(why error)) {
+	context.AfterFunc(c.trusted, func() { handle(context.Cause(c.trusted)) })
 }
 
 // Seen returns the latest entry that any answer has reflected.

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
@@ -56,6 +57,18 @@ type JoinRequest struct {
 	Kind   events.Role `json:"kind"`
 	Name   string      `json:"name"`
 	Key    []byte      `json:"key"`
+	Proof  []byte      `json:"proof"`
+}
+
+func (r *JoinRequest) signed() []byte { return []byte("weft join\x00" + r.Secret) }
+
+// Check refuses a request whose sender lacks the private key. Otherwise a used
+// token and a public certificate would pass for a repeat.
+func (r *JoinRequest) Check() error {
+	if CheckKey(r.Key) != nil || !ed25519.Verify(r.Key, r.signed(), r.Proof) {
+		return events.Refuse(events.Unauthenticated, "the request to join is not signed by its key")
+	}
+	return nil
 }
 
 // Welcome answers a JoinRequest.
@@ -72,7 +85,9 @@ func (t Token) Join(ctx context.Context, kind events.Role, name string) (*Welcom
 	ctx, cancel := context.WithTimeout(ctx, joinPatience)
 	defer cancel()
 	key := newKey()
-	body, _ := json.Marshal(JoinRequest{t.Secret, kind, name, key.public})                                        // plain fields always marshal
+	request := JoinRequest{Secret: t.Secret, Kind: kind, Name: name, Key: key.public}
+	request.Proof = ed25519.Sign(key.private, request.signed())
+	body, _ := json.Marshal(request)                                                                              // plain fields always marshal
 	site := newSite(&tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: t.pin}) // pin verifies
 	defer site.CloseIdleConnections()
 	response, err := site.first(ctx, t.Controllers, http.MethodPost, "/join", io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body))))

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"crypto/ed25519"
 	"reflect"
 	"strings"
 	"testing"
@@ -28,4 +29,15 @@ func FuzzParseToken(f *testing.F) {
 			t.Errorf("%q is read as %v, and that as %v and %v", text, token, again, err)
 		}
 	})
+}
+
+func TestARequestToJoinMustBeSignedByItsKey(t *testing.T) {
+	own, other := newKey(), newKey()
+	request := JoinRequest{Secret: "used", Key: own.public}
+	for _, key := range []keyPair{own, other} {
+		request.Proof = ed25519.Sign(key.private, request.signed())
+		if err := request.Check(); (err == nil) != (key.pem == own.pem) {
+			t.Errorf("got %v", err)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -57,18 +58,25 @@ func (c *Conn) refresh(ctx context.Context) error {
 		key := newKey()
 		next.Key, query.Key = key.pem, key.public
 	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	var news events.Refreshed
 	if err := c.Call(ctx, query, 0, &news); err != nil {
+		if query.Key != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			slog.Warn("the credential is due for renewal, but no leader answers", "expires", c.Validity().Expires.Time(), "error", err)
+		}
 		return err
 	}
 	if query.Key != nil {
 		next.Certificate = news.Certificate
-	} else if slices.Equal(news.Controllers, next.Controllers) {
+	} else if slices.Equal(news.Controllers, next.Controllers) && !c.unsaved {
 		return nil
 	}
 	next.Controllers = news.Controllers
-	if err := c.Replace(&next); err != nil && query.Key != nil {
-		slog.Warn("the credential was renewed, but its file was not", "error", err)
+	err := c.Replace(&next)
+	if err != nil && !c.unsaved {
+		slog.Warn("the credential has changed, but its file could not be", "error", err)
 	}
+	c.unsaved = err != nil
 	return nil
 }

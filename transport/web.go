@@ -91,7 +91,7 @@ func (s site) first(ctx context.Context, controllers []string, method, path stri
 }
 
 var statuses = map[events.Code]int{
-	events.Unauthenticated: http.StatusUnauthorized, events.Forbidden: http.StatusForbidden, events.NotFound: http.StatusNotFound,
+	events.Unauthenticated: http.StatusUnauthorized, events.Revoked: http.StatusUnauthorized, events.Forbidden: http.StatusForbidden, events.NotFound: http.StatusNotFound,
 	events.Conflict: http.StatusConflict, events.TooLarge: http.StatusRequestEntityTooLarge, events.Busy: http.StatusTooManyRequests,
 	events.Unavailable: http.StatusServiceUnavailable, events.NodeDown: http.StatusBadGateway, events.Internal: http.StatusInternalServerError,
 }

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -104,7 +105,15 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", registration.Enforces)
 	go a.retention.run(ctx)
-	return a.loop(ctx)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	a.conn.OnRevoked(stop)
+	if err = cmp.Or(a.loop(ctx), context.Cause(ctx)); errors.Is(err, events.Revoked) { // its work has gone to other nodes
+		return program.Exit{Code: program.Removed, Cause: errors.Join(err, StopContainers(config.Dir))}
+	} else if errors.Is(err, context.Cause(ctx)) {
+		return nil
+	}
+	return err
 }
 
 // attach connects to the supervisor, starting one if need be.

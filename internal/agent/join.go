@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -38,21 +39,25 @@ func joinCommand(credentialPath func() string, runAgent func(*cobra.Command, []s
 func join(ctx context.Context, token transport.Token, name, path string) (events.Identity, error) {
 	if held, err := transport.Open(path); err == nil && held.Credential().Cluster() == token.Cluster {
 		credential := *held.Credential()
-		if credential.Controllers, name = token.Controllers, held.Self().Name; isAccepted(ctx, &credential) {
+		credential.Controllers, name = token.Controllers, held.Self().Name
+		switch err := tryCredential(ctx, &credential); {
+		case err == nil:
 			return held.Self(), credential.Save(path)
+		case !errors.Is(err, events.Unauthenticated):
+			return held.Self(), err
 		}
 	}
 	return program.Join(ctx, token, events.RoleNode, name, path)
 }
 
-func isAccepted(ctx context.Context, credential *transport.Credential) bool {
+func tryCredential(ctx context.Context, credential *transport.Credential) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	keyring, _ := transport.Hold(credential) // it has been read once
 	conn, err := transport.Dial(keyring)
 	if err != nil {
-		return false
+		return err
 	}
 	defer conn.Close()
-	return conn.Call(ctx, &events.Refresh{}, 0, nil) == nil
+	return conn.Call(ctx, &events.Refresh{}, 0, nil)
 }

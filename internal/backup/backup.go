@@ -141,7 +141,7 @@ func (b *Backup) load() error {
 }
 
 func (b *Backup) read(name string, read func(io.Reader) error) error {
-	if err := use(func() (fs.File, error) { return b.ReadCloser.Open(name) }, read); err != nil {
+	if err := use(func() (fs.File, error) { return b.Open(name) }, read); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

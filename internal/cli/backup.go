@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/backup"
+	"github.com/weft/weft/internal/report"
 )
 
 func (c *cli) backup() *cobra.Command {
@@ -62,6 +63,9 @@ func (c *call) verifyBackup(path string, then func() error) error {
 		Unfinished int             `json:"unfinished"`
 		Files      int             `json:"files"`
 	}{b.Authority.Cluster(), b.Taken, b.State.Index, b.State.Hash(), b.State.Apps.Len(), b.State.Apps.Len() - b.State.Finished.Len(), len(b.Files)}
+	if lost := len(report.NeededFiles(b.State, b.Taken)) - len(b.Files); lost > 0 {
+		c.PrintErrf("note: no controller had %d of the shipped files, so the backup lacks them too\n", lost)
+	}
 	return c.show(summary, func(w io.Writer) {
 		say(w, "The backup is whole. It was taken at %s, at entry %d.\nApplications: %d, of which %d unfinished. Shipped files: %d.\n",
 			summary.Taken.Time().Format(time.RFC3339), summary.Index, summary.Apps, summary.Unfinished, summary.Files)

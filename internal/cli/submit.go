@@ -68,6 +68,8 @@ func (c *cli) run() *cobra.Command {
 		switch {
 		case c.ctx.Err() != nil:
 			return program.Exit{Code: 130, Cause: errors.Join(fmt.Errorf("interrupted; killing application %d", id), c.weft.Kill(uninterrupted, id))}
+		case errors.Is(err, events.NotFound):
+			return err
 		case err != nil:
 			return fmt.Errorf("application %d goes on: %w", id, err)
 		}

@@ -98,15 +98,20 @@ func (f *flags) initCommand() *cobra.Command {
 	command := &cobra.Command{Use: "init", Short: "Found a cluster: its authority, its first controller and an admin's credential", Args: cobra.NoArgs}
 	f.addSite(command)
 	f.addAdmin(command)
-	servers := command.Flags().StringSlice("nats", nil, "use the NATS cluster at these `HOST:PORT,...` in place of the controllers' own")
-	authority := command.Flags().String("nats-authority", "", "a PEM `FILE` that vouches for those servers (default: the system's authorities)")
+	readBus := addBusFlags(command)
 	return f.setUp(command, func([]string) (string, error) {
-		external, err := externalBus(*servers, *authority)
+		external, err := readBus()
 		if err != nil {
 			return "", err
 		}
 		return f.withAdmin(func() error { return Init(external, f.admin, f.site) })
 	})
+}
+
+func addBusFlags(command *cobra.Command) func() (*transport.ExternalBus, error) {
+	servers := command.Flags().StringSlice("nats", nil, "use the NATS cluster at these `HOST:PORT,...` in place of the controllers' own")
+	authority := command.Flags().String("nats-authority", "", "a PEM `FILE` that vouches for those servers (default: the system's authorities)")
+	return func() (*transport.ExternalBus, error) { return externalBus(*servers, *authority) }
 }
 
 func externalBus(servers []string, authorityFile string) (*transport.ExternalBus, error) {
@@ -159,11 +164,17 @@ func (f *flags) restoreCommand() *cobra.Command {
 	command := &cobra.Command{Use: "restore FILE", Short: "Make the first controller of a cluster that goes on from a backup", Args: cobra.ExactArgs(1)}
 	f.addSite(command)
 	f.addAdmin(command)
+	readBus := addBusFlags(command)
 	return f.setUp(command, func(args []string) (string, error) {
+		external, err := readBus()
+		if err != nil {
+			return "", err
+		}
 		from, err := backup.Open(args[0])
 		if err != nil {
 			return "", err
 		}
+		from.Authority.Bus = cmp.Or(external, from.Authority.Bus)
 		done, err := f.withAdmin(func() error { return Restore(from, f.admin, f.site) })
 		return done, errors.Join(err, from.Close())
 	})

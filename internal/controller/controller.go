@@ -21,9 +21,6 @@ import (
 	"github.com/weft/weft/transport/bus"
 )
 
-// exitRemoved tells a service manager not to start the controller again.
-const exitRemoved = 3
-
 type controller struct {
 	self         events.Identity
 	dir, address string
@@ -114,6 +111,7 @@ func (c *controller) serve(outer context.Context) error {
 	ctx, stop := context.WithCancelCause(outer)
 	defer stop(nil)
 	go c.keepPresence(ctx, stop)
+	c.conn.OnRevoked(func(error) { stop(errRemoved) }) // it may have been down when it was
 	go c.keepFiles(ctx)
 	go c.stopOnFault(ctx, stop)
 	slog.Info("the controller is up", "name", c.self.Name, "address", c.address, "release", program.Release())
@@ -130,8 +128,8 @@ func (c *controller) serve(outer context.Context) error {
 		}
 	}
 	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, errRemoved):
-		return program.Exit{Code: exitRemoved, Cause: cause}
+	case errors.Is(cause, errRemoved), errors.Is(cause, errSuperseded):
+		return program.Exit{Code: program.Removed, Cause: cause}
 	case outer.Err() == nil:
 		return cause
 	}

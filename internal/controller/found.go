@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/state"
 	"github.com/weft/weft/transport"
+	"github.com/weft/weft/transport/bus"
 )
 
 // Site is a controller that is yet to be made.
@@ -41,7 +42,7 @@ type epoch struct {
 }
 
 // Init founds a cluster, with a new authority. The admin may have no name.
-func Init(bus *transport.ExternalBus, admin Admin, sites ...Site) error {
+func Init(external *transport.ExternalBus, admin Admin, sites ...Site) error {
 	authority, err := transport.NewAuthority()
 	for _, site := range sites {
 		err = cmp.Or(err, site.check())
@@ -49,7 +50,7 @@ func Init(bus *transport.ExternalBus, admin Admin, sites ...Site) error {
 	if err != nil {
 		return err
 	}
-	return epoch{authority: authority, bus: bus, from: state.New()}.begin(admin, sites, nil)
+	return epoch{authority: authority, bus: external, from: state.New()}.begin(admin, sites, nil)
 }
 
 // Restore makes the first controller of a cluster that goes on from a backup.
@@ -57,6 +58,9 @@ func Restore(from *backup.Backup, admin Admin, site Site) error {
 	authority, err := from.Authority.Issuer()
 	if err := cmp.Or(err, site.check()); err != nil {
 		return err
+	}
+	if external := from.Authority.Bus; external != nil && bus.InUse(external, authority) {
+		return errors.New("controllers of this cluster are running on its NATS servers; stop them, or give other servers with --nats")
 	}
 	return epoch{authority, from.Authority.Bus, from.State, from.Taken}.begin(admin, []Site{site}, from.CopyFiles)
 }
@@ -119,7 +123,7 @@ func (e epoch) begin(admin Admin, sites []Site, files func(store.Put) error) err
 	}
 	for _, site := range sites {
 		if err := program.Steps(
-			func() error { return program.MakePrivateDir(site.Dir) },
+			func() error { return makeDir(site.Dir) },
 			func() error { return storeFiles(site.Dir, files) },
 			func() error { return replica.Found(site.Dir, view, voters) },
 			func() error { return issue(events.RoleController, site.Name, CredentialPath(site.Dir)) },
@@ -133,6 +137,9 @@ func (e epoch) begin(admin Admin, sites []Site, files func(store.Put) error) err
 	}
 	return issue(events.RoleAdmin, admin.Name, admin.CredentialPath)
 }
+
+// makeDir also closes a directory that exists, since Raft's snapshots are open to all.
+func makeDir(dir string) error { return cmp.Or(program.MakePrivateDir(dir), os.Chmod(dir, 0o700)) }
 
 func storeFiles(dir string, files func(store.Put) error) error {
 	if files == nil {
@@ -155,7 +162,7 @@ func Join(ctx context.Context, token transport.Token, site Site) (name string, e
 	}
 	var welcome *transport.Welcome
 	if err := program.Steps(
-		func() error { return program.MakePrivateDir(site.Dir) },
+		func() error { return makeDir(site.Dir) },
 		func() (err error) { welcome, err = token.Join(ctx, events.RoleController, site.Name); return err },
 		func() error { return replica.Prepare(site.Dir) },
 		func() error { return welcome.Credential.Save(CredentialPath(site.Dir)) },

@@ -50,7 +50,7 @@ func (c *controller) dismiss(ctx context.Context, view *state.State) error {
 		if view.Trust(member.Identity) == nil {
 			continue
 		}
-		if err := c.checkQuorumWithout(ctx, view, member.Identity); err != nil {
+		if err := c.checkQuorumWithout(ctx, member.Identity, nil); err != nil {
 			return err
 		}
 		if err := c.replica.Remove(ctx, member); err != nil {
@@ -132,7 +132,7 @@ func (c *controller) vetRemoval(ctx context.Context, call events.Incoming, name 
 		view := c.replica.View()
 		err := leader.Admit(view, call)
 		if party, _ := view.Party(events.RoleController, name); err == nil && party.Revoked == 0 {
-			err = c.checkQuorumWithout(ctx, view, party.Identity)
+			err = c.checkQuorumWithout(ctx, party.Identity, func(id events.Identity) bool { return view.Trust(id) != nil })
 		}
 		if err != nil {
 			return events.EncodeReply(view.Index, nil, err)
@@ -143,7 +143,7 @@ func (c *controller) vetRemoval(ctx context.Context, call events.Incoming, name 
 }
 
 // checkQuorumWithout asks afresh: one that was heard a moment ago may have died since.
-func (c *controller) checkQuorumWithout(ctx context.Context, view *state.State, leaving events.Identity) error {
+func (c *controller) checkQuorumWithout(ctx context.Context, leaving events.Identity, alsoLeaving func(events.Identity) bool) error {
 	if member, _ := c.replica.Member(leaving); !member.Voter {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (c *controller) checkQuorumWithout(ctx context.Context, view *state.State, 
 	var unfit []string
 	for i, info := range c.survey(ctx, rest, true) {
 		switch {
-		case view.Trust(rest[i]) != nil:
+		case alsoLeaving != nil && alsoLeaving(rest[i]):
 			unfit = append(unfit, rest[i].Name+" is leaving too")
 		case !info.Ready:
 			unfit = append(unfit, rest[i].Name+" is down or cut off")

@@ -65,7 +65,10 @@ func (c *controller) checkReady() error {
 	return nil
 }
 
-var errRemoved = errors.New("this controller is no longer part of its cluster; empty its directory before it joins again")
+var (
+	errRemoved    = errors.New("this controller is no longer part of its cluster; empty its directory before it joins again")
+	errSuperseded = errors.New("a restored or recovered controller of this cluster is on the same NATS servers, and only one of the two may run")
+)
 
 // keepPresence shows this controller to the others, and stops it once it has no place among them.
 func (c *controller) keepPresence(ctx context.Context, stop context.CancelCauseFunc) {
@@ -73,7 +76,7 @@ func (c *controller) keepPresence(ctx context.Context, stop context.CancelCauseF
 		if news.Epoch == c.epoch {
 			c.presence.heard(news)
 		} else if news.Epoch > c.epoch { // only an external bus can join two epochs
-			stop(errRemoved)
+			stop(errSuperseded)
 		}
 	}); err != nil {
 		stop(err)

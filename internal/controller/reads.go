@@ -51,6 +51,9 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 		}
 		view := c.replica.View()
 		if err := leader.Admit(view, call); err != nil {
+			if _, listed := c.replica.Member(call.From); listed {
+				err = events.Refuse(events.Unavailable, "%s is leaving, and must run until it has left", call.From)
+			}
 			return events.EncodeReply(0, nil, err)
 		}
 		switch query := call.What.Body.(type) {

@@ -52,6 +52,8 @@ func (c *controller) status(query *events.GetStatus) events.ControllerInfo {
 	}
 	if member, _ := c.replica.Member(c.self); !member.Voter {
 		info.Role = "joining"
+	} else if c.trust(c.self) != nil && !c.replica.Leads() {
+		info.Role = "leaving"
 	}
 	for _, id := range append(view.Controllers(), c.otherVoters(events.Identity{})...) {
 		info.Members = append(info.Members, id.Name)

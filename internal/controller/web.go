@@ -131,7 +131,7 @@ func (c *controller) serveJoin(r request) error {
 	if err := json.NewDecoder(http.MaxBytesReader(r.response, r.Body, 4096)).Decode(&join); err != nil {
 		return events.Refuse(events.Malformed, "that is not a request to join: %v", err)
 	}
-	if err := transport.CheckKey(join.Key); err != nil {
+	if err := join.Check(); err != nil {
 		return err
 	}
 	select {

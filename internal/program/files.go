@@ -20,7 +20,7 @@ import (
 // MakePrivateDir leaves the directories above it open, since containers of
 // other accounts may have to pass through them.
 func MakePrivateDir(dir string) error {
-	return cmp.Or(os.MkdirAll(filepath.Dir(dir), 0o755), os.MkdirAll(dir, 0o700))
+	return cmp.Or(os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o755), os.MkdirAll(dir, 0o700))
 }
 
 // CheckCluster refuses a path that holds another cluster's credential.

@@ -21,6 +21,9 @@ type Exit struct {
 
 func (e Exit) Error() string { return fmt.Sprint(e.Cause) }
 
+// Removed is the exit code of a daemon that has no place in its cluster, and must not be restarted.
+const Removed = 3
+
 // Main runs a command and exits. SIGINT and SIGTERM end the command's context,
 // and a second signal ends the process.
 func Main(command *cobra.Command) {

@@ -49,6 +49,24 @@ authorization {
 `, account, public(keys.user), public(keys.issuer))
 }
 
+func (k calloutKeys) connect(external *transport.ExternalBus, options ...nats.Option) (*nats.Conn, error) {
+	return nats.Connect(external.URL(), append(options, external.Secure, nats.Nkey(public(k.user), k.user.Sign))...)
+}
+
+// InUse reports whether a cluster's controllers can be heard on an external bus.
+func InUse(external *transport.ExternalBus, authority *transport.Authority) bool {
+	nc, err := newCalloutKeys(authority).connect(external)
+	if err != nil {
+		return false
+	}
+	defer nc.Close()
+	presence, err := nc.SubscribeSync(transport.Presence)
+	if err == nil {
+		_, err = presence.NextMsg(2 * time.Second)
+	}
+	return err == nil
+}
+
 // joinExternal connects, and answers for whoever else would.
 func joinExternal(keyring *transport.Keyring, options []nats.Option) (*nats.Conn, error) {
 	authority, err := keyring.Credential().Issuer()
@@ -56,7 +74,7 @@ func joinExternal(keyring *transport.Keyring, options []nats.Option) (*nats.Conn
 		return nil, err
 	}
 	external, keys := keyring.Credential().Bus, newCalloutKeys(authority)
-	nc, err := nats.Connect(external.URL(), append(options, external.Secure, nats.Nkey(public(keys.user), keys.user.Sign),
+	nc, err := keys.connect(external, append(options,
 		nats.ReconnectWait(50*time.Millisecond), nats.ReconnectJitter(0, 0), nats.IgnoreAuthErrorAbort(),
 		nats.PingInterval(250*time.Millisecond), nats.MaxPingsOutstanding(4))...)
 	if errors.Is(err, nats.ErrAuthorization) {
@@ -98,7 +116,7 @@ func (k calloutKeys) judge(keyring *transport.Keyring, question string) (string,
 	id, until, err := keyring.Proven(request.ClientInformation.Nonce, request.ConnectOptions.SignedNonce)
 	if err == nil {
 		user, may := jwt.NewUserClaims(request.UserNkey), permissionsOf(id)
-		user.Name, user.Audience, user.Expires, user.Limits.Subs = id.String(), account, until.Unix(), maxSubscriptions
+		user.Name, user.Audience, user.Expires, user.Subs = id.String(), account, until.Unix(), maxSubscriptions
 		user.Pub.Allow, user.Sub.Allow = may.Publish.Allow, may.Subscribe.Allow
 		if may.Response != nil {
 			user.Resp = &jwt.ResponsePermission{MaxMsgs: may.Response.MaxMsgs, Expires: may.Response.Expires}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,20 +47,23 @@ func listen(config Config) (*network, error) {
 func (*network) SetHeartbeatHandler(func(raft.RPC)) {}
 
 func (n *network) AppendEntries(id raft.ServerID, to raft.ServerAddress, args *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
-	return n.persist(args.Term, func() error { return n.NetworkTransport.AppendEntries(id, to, args, reply) })
+	return n.persist(id, args.Term, func() error { return n.NetworkTransport.AppendEntries(id, to, args, reply) })
 }
 
 func (n *network) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, args *raft.InstallSnapshotRequest, reply *raft.InstallSnapshotResponse, data io.Reader) error {
-	return n.persist(args.Term, func() error { return n.NetworkTransport.InstallSnapshot(id, to, args, reply, data) })
+	return n.persist(id, args.Term, func() error { return n.NetworkTransport.InstallSnapshot(id, to, args, reply, data) })
 }
 
 // persist keeps dialling a follower that is down for as long as this replica
 // leads. If Raft saw those failures it would back off, and the follower would
 // wait up to ten seconds for entries when it came back.
-func (n *network) persist(term uint64, send func() error) error {
+func (n *network) persist(id raft.ServerID, term uint64, send func() error) error {
 	for {
-		err := send()
-		if r := n.raft.Load(); !errors.Is(err, errUnreachable) || r == nil || r.State() != raft.Leader || r.CurrentTerm() != term {
+		err, r := send(), n.raft.Load()
+		if !errors.Is(err, errUnreachable) || r == nil || r.State() != raft.Leader || r.CurrentTerm() != term {
+			return err
+		}
+		if !slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id }) {
 			return err
 		}
 		time.Sleep(redialPause)
