@@ -2,6 +2,7 @@
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
+MASTERS ?= 10
 FUZZ_TIME ?= 20s
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git log -1 --format=v0.0.%cd+%h --date=format:%Y%m%d%H%M%S)
 
@@ -31,7 +32,7 @@ bench:
 # Alternates, since the machine's speed drifts.
 bench-tls:
 	@set -e; for round in 1 2 3; do for way in env e2e/without-tls; do \
-		echo "== $$way"; $$way go test -run '^$$' -bench 'GrantBurst/masters-in-1-' -benchtime 15x ./e2e; \
+		echo "== $$way"; $$way go test -run '^$$' -bench 'GrantBurst/^$(MASTERS)-masters-in-1-' -benchtime 45x ./e2e; \
 	done; done
 
 fuzz:

@@ -77,6 +77,7 @@ func BenchmarkGrantBurst(b *testing.B) {
 	for _, shape := range []struct{ masters, queues int }{{10, 1}, {1000, 1}, {1000, 200}} {
 		b.Run(fmt.Sprintf("%d-masters-in-%d-queues", shape.masters, shape.queues), func(b *testing.B) {
 			var rates []float64
+			var seconds float64
 			for b.Loop() {
 				masters := make([]*client.Master, shape.masters)
 				for i := range masters {
@@ -88,13 +89,15 @@ func BenchmarkGrantBurst(b *testing.B) {
 				}
 				began := time.Now()
 				c.burst(masters, grants/shape.masters)
-				rates = append(rates, grants/time.Since(began).Seconds())
+				took := time.Since(began).Seconds()
+				rates, seconds = append(rates, grants/took), seconds+took
 				for _, master := range masters {
 					check(master.Finish(c.ctx, nil))
 				}
 				must(c.Agree(c.ctx))
 			}
 			reportMedian(b, rates, "grants/s")
+			b.ReportMetric(grants*float64(len(rates))/seconds, "overall-grants/s")
 		})
 	}
 }

@@ -21,10 +21,7 @@ func credentials(view *state.State, now events.Stamp, q *events.ListCredentials)
 			})
 		}
 	}
-	return page(func(yield func(uint64, events.CredentialInfo) bool) {
-		for i := q.After; i < uint64(len(all)) && yield(i+1, all[i]); i++ { //nolint:revive // yield is the body
-		}
-	}, func(_ uint64, info events.CredentialInfo) (events.CredentialInfo, int) {
+	return page(numbered(all, q.After), func(_ uint64, info events.CredentialInfo) (events.CredentialInfo, int) {
 		return info, len(events.Encode(&info))
 	})
 }

@@ -46,7 +46,7 @@ func Open(config Config) (_ *Replica, err error) {
 			err = errors.Join(err, r.Close())
 		}
 	}()
-	store, err := openStorage(config.Dir, false)
+	store, err := openStorage(config.Dir, false, newLogger())
 	if err != nil {
 		return nil, err
 	}

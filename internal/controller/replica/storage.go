@@ -29,12 +29,12 @@ type storage struct {
 
 // openStorage makes a missing log only if asked to: a voter that came back
 // without it would have forgotten its votes.
-func openStorage(dir string, create bool) (*storage, error) {
+func openStorage(dir string, create bool, logger hclog.Logger) (*storage, error) {
 	path := filepath.Join(dir, logName)
 	if _, err := os.Stat(path); err != nil && !create {
 		return nil, fmt.Errorf("this controller's log is gone (%w); revoke the controller, empty %s and join again", err, dir)
 	}
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 2, newLogger())
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 2, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func openStorage(dir string, create bool) (*storage, error) {
 
 // Prepare makes the empty log of a replica that will be added to a group.
 func Prepare(dir string) error {
-	s, err := openStorage(dir, true)
+	s, err := openStorage(dir, true, hclog.NewNullLogger())
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func Prepare(dir string) error {
 // Read returns the state that a stopped replica's directory holds, with every
 // entry in its log taken as committed.
 func Read(dir string) (_ *state.State, err error) {
-	s, err := openStorage(dir, false)
+	s, err := openStorage(dir, false, hclog.NewNullLogger())
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func Read(dir string) (_ *state.State, err error) {
 // Found makes a directory hold a view as the state of a group of the given
 // voters, in place of whatever it held.
 func Found(dir string, view *state.State, voters []Member) (err error) {
-	s, err := openStorage(dir, true)
+	s, err := openStorage(dir, true, hclog.NewNullLogger())
 	if err != nil {
 		return err
 	}
@@ -99,6 +99,7 @@ func Found(dir string, view *state.State, voters []Member) (err error) {
 		group.Servers = append(group.Servers, voter.server())
 	}
 	settings := raftSettings(voters[0])
+	settings.Logger = hclog.NewNullLogger()
 	_, nowhere := raft.NewInmemTransport("")
 	if err := raft.BootstrapCluster(settings, s, s, s.snapshots, nowhere, group); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
