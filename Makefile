@@ -1,8 +1,9 @@
-.PHONY: build demo test test-race test-system bench bench-tls fuzz lint release clean
+.PHONY: build demo test test-race test-system bench bench-tls fuzz generate lint release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
 MASTERS ?= 10
+BUF ?= go run github.com/bufbuild/buf/cmd/buf@v1.66.0
 FUZZ_TIME ?= 20s
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git log -1 --format=v0.0.%cd+%h --date=format:%Y%m%d%H%M%S)
 
@@ -42,7 +43,11 @@ fuzz:
 		done; \
 	done
 
+generate:
+	cd internal/hadoop/pb && $(BUF) generate
+
 lint:
+	cd internal/hadoop/pb && $(BUF) lint
 	go vet -tags system ./...
 	$(GOLANGCI_LINT) run --build-tags system ./...
 	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls

@@ -48,6 +48,7 @@ var (
 // kinds lists every body with its name in the format and who may send it.
 var kinds = []kind{
 	{"submit", &Submit{}, Once, people},
+	{"reserve-app", &ReserveApp{}, Once, people},
 	{"kill", &Kill{}, Once, people},
 	{"rerun", &Rerun{}, Once, people},
 	{"move", &Move{}, Once, people},
@@ -67,6 +68,7 @@ var kinds = []kind{
 	{"enrol", &Enrol{}, Repeatable, leaders},
 	{"register", &Register{}, Repeatable, nodes},
 	{"report", &Report{}, Repeatable, nodes},
+	{"relay", &Relay{}, Repeatable, nodes},
 
 	{"place", &Placement{}, Decision, leaders},
 	{"reserve", &Reserve{}, Decision, leaders},
@@ -77,6 +79,8 @@ var kinds = []kind{
 	{"upgrade", &Upgrade{}, Decision, leaders},
 
 	{"heartbeat", &Heartbeat{}, Query, nodes},
+	{"password", &GetPassword{}, Query, nodes},
+	{"hosted", &ListHosted{}, Query, nodes},
 	{"poll", &Poll{}, Query, programs},
 	{"watch", &Watch{}, Query, programs},
 	{"apps", &ListApps{}, Query, people},

@@ -12,6 +12,15 @@ type Call struct {
 	Ticket Ticket
 	Seen   uint64 // the latest entry the caller has heard of; answers are never older
 	What   Tagged
+	For    *Identity // whom a controller speaks for
+}
+
+// Sender returns who is calling, given who sent the message.
+func (c *Call) Sender(direct Identity) Identity {
+	if c.For != nil {
+		return *c.For
+	}
+	return direct
 }
 
 // DecodeCall reads and checks a message from outside.
@@ -20,7 +29,10 @@ func DecodeCall(sender Identity, data []byte) (Call, error) {
 	if err := decode(data, MaxCallBytes, true, &call); err != nil {
 		return Call{}, err
 	}
-	if err := Admit(sender, call.What.Body); err != nil {
+	if call.For != nil && sender.Role != RoleController {
+		return Call{}, Refuse(Forbidden, "%s may not speak for another", sender)
+	}
+	if err := Admit(call.Sender(sender), call.What.Body); err != nil {
 		return Call{}, err
 	}
 	switch class := ClassOf(call.What.Body); {

@@ -8,7 +8,10 @@ import (
 )
 
 // Submit creates an application.
-type Submit struct{ Job Job }
+type Submit struct {
+	Job Job
+	ID  AppID // if one has been set aside; submitting under it again changes nothing
+}
 
 // Check implements Body.
 func (s *Submit) Check() error { return s.Job.Check() }
@@ -52,6 +55,8 @@ type Job struct {
 	// replaces them with Sealed before they reach the log.
 	Secrets map[string]string
 	Sealed  []byte
+
+	Guest *Guest
 }
 
 // Stage is a set of tasks that run the same command.
@@ -63,6 +68,7 @@ type Stage struct {
 	After   []string // stages that must succeed first
 
 	Backoff     *time.Duration // before the first retry, doubling for each further one
+	Forgive     time.Duration  // if not zero, a task that fails after running this long has all its retries again
 	StartWithin time.Duration  // if not zero, a gang fails unless all its members run this soon after it begins to wait
 }
 
@@ -84,12 +90,13 @@ func (j *Job) Check() error {
 		j.checkKind(),
 		checkAvoided(j.Avoid),
 		checkFiles(j.Files),
+		j.Guest.check(),
 		checkVariables(j.Secrets),
 	); err != nil {
 		return err
 	}
 	for i := range j.Stages {
-		if err := j.Stages[i].check(j.Avoid); err != nil {
+		if err := j.Stages[i].check(j); err != nil {
 			return Within(j.Stages[i].Title(), err)
 		}
 	}
@@ -133,7 +140,7 @@ func (j *Job) checkOrder() error {
 func (j *Job) checkKind() error {
 	switch j.Kind {
 	case PlainJob:
-		if len(j.Stages) == 0 {
+		if len(j.Stages) == 0 || j.Guest != nil {
 			return Refuse(Invalid, "the job has nothing to run")
 		}
 	case Managed:
@@ -158,7 +165,11 @@ func (s *Stage) Title() string {
 	return "stage " + s.Name
 }
 
-func (s *Stage) check(alsoAvoided []string) error {
+func (s *Stage) check(job *Job) error {
+	var command error
+	if job.Guest == nil {
+		command = s.Command.check()
+	}
 	if s.StartWithin != 0 && !s.Gang {
 		return Refuse(Invalid, "only a gang has a deadline to start")
 	}
@@ -169,8 +180,9 @@ func (s *Stage) check(alsoAvoided []string) error {
 		checkRange("count", s.Count, 1, MaxCount),
 		checkLength("earlier stages", len(s.After), MaxStages),
 		checkRange("retries", s.Retries, 0, MaxRetries),
-		s.Request.check(alsoAvoided),
-		s.Command.check(),
+		checkTime("the time to forgive failures", &s.Forgive),
+		s.Request.check(job.Avoid),
+		command,
 	)
 }
 

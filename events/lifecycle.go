@@ -63,11 +63,12 @@ const (
 	CausePreempted
 	CauseGangEnded // another member failed, or the gang missed its deadline to start
 	CauseDrained   // it was still there when its node's drain reached its deadline
+	CauseStopped   // its master told its node to stop it
 )
 
 func (c Cause) String() string {
 	return enumName(int(c), "", "exited", "launch_failed", "interrupted", "node_lost",
-		"killed", "released", "expired", "app_ended", "out_of_memory", "timed_out", "preempted", "gang_ended", "drained")
+		"killed", "released", "expired", "app_ended", "out_of_memory", "timed_out", "preempted", "gang_ended", "drained", "stopped")
 }
 
 // MarshalJSON writes the cause by name.

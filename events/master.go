@@ -16,6 +16,11 @@ type Update struct {
 	Start        []Start
 	Avoid, Allow []string      // places added to the application's list of those to avoid, then taken off it
 	Release      []ContainerID // ends grants, and stops what runs in them
+
+	Announce *Announcement
+	// Session, if not zero, must be that of the latest announcement. The asks are
+	// then taken to be restated whole, by one who knows only the notices up to Ack.
+	Session uint64
 }
 
 // Ask sets how many more containers a master wants under an id of its own
@@ -34,7 +39,7 @@ type Start struct {
 
 // Check implements Body.
 func (u *Update) Check() error {
-	if err := cmp.Or(checkLength("asks", len(u.Asks), MaxAsks), checkAvoided(u.Avoid)); err != nil {
+	if err := cmp.Or(checkLength("asks", len(u.Asks), MaxAsks), checkAvoided(u.Avoid), u.Announce.check()); err != nil {
 		return err
 	}
 	seen := make(map[int64]bool, len(u.Asks))
@@ -63,6 +68,7 @@ func (a *Ask) Title() string { return fmt.Sprintf("ask %d", a.ID) }
 type Finish struct {
 	App     AppID
 	Failed  bool
+	Killed  bool // someone asked the master to stop
 	Message string
 }
 
@@ -88,6 +94,7 @@ type Notices struct {
 	Warnings    []Warning
 	NodeNames   []string
 	Notes       []string      // on the Update that this answers
+	More        bool          // the rest did not fit
 	Timeout     time.Duration // how long an unmanaged master may stay silent
 }
 
@@ -95,6 +102,7 @@ type Notices struct {
 type GrantRun struct {
 	Notice    uint64
 	Ask       int64
+	Priority  int
 	Resources resources.Named
 	First     ContainerID
 	Devices   []uint64 // for each container, a mask of its GPUs

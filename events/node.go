@@ -20,6 +20,7 @@ type Register struct {
 	Enforces   []string // the limits that it holds containers to
 	Address    string   // at which other nodes reach its containers
 	Release    string
+	Port       int    // at which guests' masters reach it there
 	Unhealthy  string // why it is unfit for new work, if it is
 }
 
@@ -133,6 +134,8 @@ type Launch struct {
 	Sealed     []byte            // the job's secrets as they are stored
 	Secrets    map[string]string // opened on the way out, in place of Sealed
 	Refusal    string            // why it must fail to launch, if it must
+
+	Guest *GuestLaunch // in place of the command
 
 	MasterAttempt int    // set if the command is an application master
 	Credential    []byte // that master's; added on the way out, never stored

@@ -8,7 +8,12 @@ import (
 	"github.com/weft/weft/state"
 )
 
-func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID, error) {
+func (m *Machine) submit(caller events.Identity, job *events.Job, id events.AppID) (events.AppID, error) {
+	if id != 0 {
+		if repeat, err := m.checkClaim(caller, id); repeat || err != nil {
+			return id, err
+		}
+	}
 	if len(job.Secrets) > 0 {
 		return 0, events.Refuse(events.Internal, "the job's secrets have not been sealed")
 	}
@@ -42,8 +47,10 @@ func (m *Machine) submit(caller events.Identity, job *events.Job) (events.AppID,
 		m.note(job.Stages[i].Title(), resolution.Notes...)
 	}
 
-	m.s.LastApp++
-	id := m.s.LastApp
+	if m.s.Claims.Delete(id); id == 0 {
+		m.s.LastApp++
+		id = m.s.LastApp
+	}
 	app := m.s.EditApp(id)
 	app.User, app.Queue, app.Priority, app.Job, app.Submitted = caller.Name, queue, job.Priority, job, m.s.Stamp.Wall
 	app.State, app.Attempt, app.Stages = events.AppPending, 1, m.s.LastRequest+1

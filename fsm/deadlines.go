@@ -45,6 +45,8 @@ func (m *Machine) passDeadlines() {
 			m.stop(events.ContainerID(deadline.ID), events.CausePreempted)
 		case state.DrainEnds:
 			m.evictAll(events.NodeID(deadline.ID), deadline.At)
+		case state.ClaimEnds:
+			m.s.Claims.Delete(events.AppID(deadline.ID))
 		case state.TokenExpires:
 			m.s.Tokens.Delete(state.Token{Invite: events.Invite{Digest: deadline.Caller.Name}})
 		case state.SessionIdles:

@@ -61,7 +61,11 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 	m.notes = nil
 	switch body := event.What.Body.(type) {
 	case *events.Submit:
-		receipt.App, err = m.submit(event.From, &body.Job)
+		receipt.App, err = m.submit(event.From, &body.Job, body.ID)
+	case *events.ReserveApp:
+		receipt.App, err = m.reserveApp(event.From)
+	case *events.Relay:
+		err = m.relay(event.From.Name, body)
 	case *events.Kill:
 		receipt.App, err = m.kill(event.From, body.App)
 	case *events.Rerun:

@@ -29,8 +29,15 @@ func (m *Machine) update(caller events.Identity, u *events.Update) (events.AppID
 	}
 	m.s.Apps.Edit(id).Avoid = avoided
 	m.s.Acknowledge(id, u.Ack)
+	if u.Announce != nil {
+		m.announce(id, u.Announce)
+	}
+	var unheard map[int64]int
+	if u.Session != 0 && len(shapes) > 0 {
+		unheard = m.unheardGrants(id)
+	}
 	for i, shape := range shapes {
-		m.ask(id, u.Asks[i].ID, shape, u.Asks[i].Count)
+		m.ask(id, u.Asks[i].ID, shape, max(u.Asks[i].Count-unheard[u.Asks[i].ID], 0), u.Session != 0)
 	}
 	for i := range u.Start {
 		for _, container := range u.Start[i].Containers {
@@ -50,6 +57,9 @@ func (m *Machine) checkUpdate(id events.AppID, app *state.App, u *events.Update)
 	}
 	if u.Ack > app.LastNotice {
 		return nil, events.Refuse(events.Invalid, "notice %d cannot be acknowledged; the last is %d", u.Ack, app.LastNotice)
+	}
+	if u.Session != 0 && (app.Master == nil || app.Master.Session != u.Session) {
+		return nil, events.Refuse(events.Conflict, "the master of application %d has begun another session", id)
 	}
 	shapes, asks := make([]*state.Shape, len(u.Asks)), app.Asks
 	for i := range u.Asks {
@@ -95,22 +105,31 @@ func (m *Machine) checkOwn(app events.AppID, containers []events.ContainerID) er
 
 // ask sets what a master wants under one id. A new shape takes a new request,
 // because containers already granted refer to the old one for their size.
-func (m *Machine) ask(app events.AppID, ask int64, shape *state.Shape, count int) {
+// So does one that is restated, if its places have counts, which then start afresh.
+func (m *Machine) ask(app events.AppID, ask int64, shape *state.Shape, count int, restated bool) {
+	since := m.s.Stamp.Now
 	if id := m.s.LatestAsk(app, ask); id != 0 {
-		if old := m.s.Requests.Get(id); shape != nil && old.Attempt == m.s.Apps.Get(app).Attempt && old.Shape.Equal(shape) {
+		old := m.s.Requests.Get(id)
+		if old.Want > 0 && restated {
+			since = old.Since
+		}
+		if shape != nil && old.Attempt == m.s.Apps.Get(app).Attempt && old.Shape.Equal(shape) && (!restated || !shape.Spaced()) {
 			if count > old.Want {
 				m.learn(shape, count-old.Want)
 			}
 			m.s.SetWant(id, count)
+			m.dropIfSpent(id)
 			return
 		}
 		m.s.SetWant(id, 0)
 		m.dropIfSpent(id)
 	}
-	if shape != nil {
+	if count > 0 {
 		m.learn(shape, count)
 		m.s.EditApp(app).Asks++
-		m.s.SetWant(m.addRequest(app, ask, shape), count)
+		id := m.addRequest(app, ask, shape)
+		m.s.SetWant(id, count)
+		m.s.Requests.Edit(id).Since = since
 	}
 }
 
@@ -155,7 +174,7 @@ func (m *Machine) awaitsStart(id events.ContainerID) bool {
 // nextAttempt takes back what a master that has ended was given.
 func (m *Machine) nextAttempt(id events.AppID) {
 	app := m.s.EditApp(id)
-	app.Attempt, app.Avoid = app.Attempt+1, amended(nil, app.Job.Avoid, nil)
+	app.Attempt, app.Avoid, app.Master = app.Attempt+1, amended(nil, app.Job.Avoid, nil), nil
 	m.withdrawAsks(id)
 	m.s.Acknowledge(id, app.LastNotice)
 }
@@ -177,8 +196,14 @@ func (m *Machine) finish(caller events.Identity, f *events.Finish) (events.AppID
 		return 0, err
 	}
 	outcome := events.AppSucceeded
-	if f.Failed {
+	if f.Killed {
+		outcome = events.AppKilled
+	} else if f.Failed {
 		outcome = events.AppFailed
+	}
+	if app.Master != nil {
+		said := *app.Master
+		said.Finished, m.s.EditApp(id).Master = true, &said
 	}
 	m.settle(id, outcome, f.Message)
 	m.withdrawAsks(id)

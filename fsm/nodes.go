@@ -32,7 +32,7 @@ func (m *Machine) register(name string, r *events.Register) error {
 		return err
 	}
 	m.s.Activate(id, &state.Agent{
-		Faulty: r.Faulty, Address: r.Address, Enforces: r.Enforces, Unhealthy: r.Unhealthy, Release: r.Release,
+		Faulty: r.Faulty, Address: r.Address, Port: r.Port, Enforces: r.Enforces, Unhealthy: r.Unhealthy, Release: r.Release,
 		Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall,
 	}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)

@@ -32,6 +32,11 @@ func (m *Machine) retireIfDone(id events.AppID) {
 	if app := m.s.Apps.Edit(id); app.State.Final() && app.Tasks.Live == 0 {
 		m.s.LastFinished++
 		app.Retired = m.s.LastFinished
+		if app.Job.Guest != nil { // it is large, and never needed again
+			app.Job = new(*app.Job)
+			app.Job.Guest = new(*app.Job.Guest)
+			app.Job.Guest.Launch = nil
+		}
 		*m.s.Finished.Edit(m.s.LastFinished) = id
 	}
 }

@@ -62,10 +62,16 @@ func (m *Machine) taskEnded(c *state.Container, exit events.Exit) {
 	request, stage := m.s.Requests.Edit(c.Request), m.s.Stage(c.Request)
 	app := m.s.EditApp(request.App)
 	rerun := state.Rerun{Request: c.Request, Index: int(c.Index), Failures: int(c.Failures)}
+	if stage.Forgive > 0 && m.s.Stamp.Now-c.Since >= stage.Forgive {
+		rerun.Failures = 0
+	}
+	if succeeded(exit) && app.Job.Guest != nil {
+		exit.Detail = "the master never said that it had finished"
+	}
 	switch {
 	case stage.Gang:
 		m.memberEnded(c, exit)
-	case succeeded(exit):
+	case succeeded(exit) && app.Job.Guest == nil:
 		request.Succeeded++
 		app.Tasks.Succeeded++
 	case !exit.Cause.Blameless() && rerun.Failures >= stage.Retries:

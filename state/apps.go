@@ -25,6 +25,7 @@ type App struct {
 	Retired        uint64 // its place among the finished
 	Used           resources.Vector
 	Avoid          *Avoided
+	Master         *events.Announcement // of this attempt
 	ExitCode       int
 	Message        string
 
@@ -77,6 +78,8 @@ func (s *State) FindApp(caller events.Identity, id events.AppID) (events.AppID, 
 	switch app := s.Apps.Get(id); {
 	case app != nil:
 		return id, app, nil
+	case s.Claims.Get(id) != nil:
+		return 0, nil, events.Refuse(events.NotFound, "application %d has not been submitted", id)
 	case id <= s.LastApp && s.Patient != 0:
 		return 0, nil, events.Refuse(events.NotFound, "application %d finished long ago, or was forgotten when the cluster was restored", id)
 	case id <= s.LastApp:

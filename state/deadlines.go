@@ -23,6 +23,7 @@ const (
 	GraceEnds                         // container ID, whose master was warned, is preempted
 	DrainEnds                         // what is left on node ID is evicted
 	TokenExpires                      // the token whose digest is the name of Caller is forgotten
+	ClaimEnds                         // application ID can no longer be submitted
 )
 
 // Deadline is something for the FSM to do at a cluster time. It is never

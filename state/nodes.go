@@ -19,6 +19,7 @@ type Agent struct {
 	Faulty     uint64
 	Enforces   []string
 	Address    string
+	Port       int
 	Unhealthy  string
 	Release    string
 	Registered events.WallTime

@@ -20,10 +20,15 @@ const (
 	WebPort
 	RoutePort
 	RaftPort
-	Ports = int(iota)
+	HadoopPort
+	PagesPort
+	ProxyPort // apart from PagesPort, so that applications' pages have another origin
+	Ports     = int(iota)
 )
 
-func (p Port) String() string { return [...]string{"NATS", "HTTPS", "NATS routes", "Raft"}[p] }
+func (p Port) String() string {
+	return [...]string{"NATS", "HTTPS", "NATS routes", "Raft", "Hadoop RPC", "web pages", "the proxy"}[p]
+}
 
 // Number returns the port of a controller whose address ParseAddress has accepted.
 func (p Port) Number(address string) int {

@@ -29,10 +29,15 @@ func RandomID() uint64 { return max(rand.Uint64(), 1) }
 // through failovers until ctx ends. A command takes effect at most once. hold
 // is how long the body lets the leader wait. Every error is an *events.Refusal.
 func (c *Conn) Call(ctx context.Context, body events.Body, hold time.Duration, result any) error {
-	if err := events.Admit(c.self, body); err != nil {
+	return c.CallFor(ctx, nil, body, hold, result)
+}
+
+// CallFor is Call by a controller on behalf of someone whom it has authenticated.
+func (c *Conn) CallFor(ctx context.Context, caller *events.Identity, body events.Body, hold time.Duration, result any) error {
+	call := events.Call{Seen: c.seen.Load(), What: events.Tagged{Body: body}, For: caller}
+	if err := events.Admit(call.Sender(c.self), body); err != nil {
 		return err
 	}
-	call := events.Call{Seen: c.seen.Load(), What: events.Tagged{Body: body}}
 	if events.ClassOf(body) == events.Once {
 		call.Ticket = c.takeTicket()
 		defer c.returnTicket(call.Ticket)
@@ -55,7 +60,7 @@ func (c *Conn) Call(ctx context.Context, body events.Body, hold time.Duration, r
 	c.mu.Lock()
 	c.seen.Store(max(c.seen.Load(), reply.Index))
 	c.mu.Unlock()
-	if reply.Refusal != nil && reply.Refusal.Code == events.Revoked {
+	if reply.Refusal != nil && reply.Refusal.Code == events.Revoked && caller == nil {
 		c.revoke(reply.Refusal)
 	}
 	return reply.Into(result)

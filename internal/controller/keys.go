@@ -3,6 +3,7 @@ package controller
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -28,16 +29,12 @@ func newKeys(credential *transport.Credential) (k keys, err error) {
 	return k, err
 }
 
-func (k keys) Seal(secrets map[string]string) []byte {
-	return k.secrets.Seal(nil, nil, events.Encode(secrets), nil)
-}
+func (k keys) Seal(secret []byte) []byte { return k.secrets.Seal(nil, nil, secret, nil) }
 
-func (k keys) Open(sealed []byte) (secrets map[string]string, err error) {
-	data, err := k.secrets.Open(nil, nil, sealed, nil)
-	if err == nil {
-		err = events.DecodeResult(data, &secrets)
-	}
-	return secrets, err
+func (k keys) Open(sealed []byte) ([]byte, error) { return k.secrets.Open(nil, nil, sealed, nil) }
+
+func (k keys) Password(id events.Identity) []byte {
+	return k.Derive(fmt.Sprintf("password of %s %d", id, id.Generation))
 }
 
 func (k keys) MasterCredential(master events.Identity) []byte {

@@ -45,8 +45,7 @@ func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
 // read answers a query as the leader.
 func (c *controller) read(ctx context.Context, call events.Incoming) {
 	c.inBackground(call, func() []byte {
-		// Every node refreshes after a failover, and a stale answer does it no harm.
-		if _, refresh := call.What.Body.(*events.Refresh); !refresh && c.replica.Confirm(ctx) != nil {
+		if !mayBeStale(call.What.Body) && c.replica.Confirm(ctx) != nil {
 			return events.EncodeReply(0, nil, events.Refuse(events.Unavailable, "the leader has lost its majority"))
 		}
 		view := c.replica.View()
@@ -61,6 +60,8 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 			return c.readOutput(ctx, view, call.From, query)
 		case *events.Examine:
 			return c.askNode(ctx, view, query.Node, query)
+		case *events.GetPassword:
+			return events.EncodeReply(0, events.Password{Secret: c.keys.Password(call.From), Created: view.Created}, nil)
 		case *events.GetStatus:
 			return events.EncodeReply(view.Index, c.status(query), nil)
 		case *events.Refresh:
@@ -72,6 +73,15 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 		result, err := report.Answer(view, c.replica.Clock()(), call.From, call.What.Body)
 		return events.EncodeReply(view.Index, result, err)
 	})
+}
+
+// mayBeStale picks out what every node asks, and where a deposed leader's answer does no harm.
+func mayBeStale(query events.Body) bool {
+	switch query.(type) {
+	case *events.Refresh, *events.GetPassword, *events.ListHosted:
+		return true
+	}
+	return false
 }
 
 // readOutput checks the caller's rights, and relays the query to the container's node.

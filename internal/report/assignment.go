@@ -76,12 +76,20 @@ func (l *launches) add(id events.ContainerID, c *state.Container) {
 			launch.MasterAttempt = app.Attempt
 			l.size += 2048 // its credential
 		}
-	} else {
-		command = *l.view.Commands.Get(id)
+	} else if started := l.view.Commands.Get(id); started != nil {
+		command = *started
 	}
 	place, known := l.places[launchKey{command, c.Request}]
 	if !known {
-		place, launch.Command = len(l.list), *command
+		if place = len(l.list); command != nil {
+			launch.Command = *command
+		}
+		if guest := app.Job.Guest; guest != nil && (command == nil || request.IsStage()) {
+			launch.Guest = &events.GuestLaunch{Attempt: app.Attempt, Created: l.view.Created, Submitted: app.Submitted}
+			if request.IsStage() {
+				launch.Guest.Master = guest.Launch
+			}
+		}
 		l.places[launchKey{command, c.Request}] = place
 		l.list = append(l.list, launch)
 		l.size += len(events.Encode(&launch))

@@ -23,24 +23,34 @@ func containers(view *state.State, caller events.Identity, q *events.ListContain
 			return events.ContainerInfo{}, 0
 		}
 		if c.Request != current {
-			request := view.Requests.Get(c.Request)
-			if q.App != 0 && request.App != q.App {
+			if q.App != 0 && view.Requests.Get(c.Request).App != q.App {
 				return events.ContainerInfo{}, 0
 			}
-			current, shared = c.Request, events.ContainerInfo{App: request.App, Resources: view.Config.Catalog.Name(request.Shape.Size)}
-			if stage := view.Stage(c.Request); stage != nil {
-				shared.Stage = stage.Name
-			}
+			current, shared = c.Request, describeRequest(view, c.Request)
 		}
-		info := shared
-		info.ID, info.Index, info.Node, info.State = id, int(c.Index), view.NodeName(c.Node), c.Phase
-		info.Cause, info.Granted, info.Ended = c.Cause, c.Granted, c.Ended
-		info.PreemptedBy, info.GPUs = c.PreemptedBy, events.DeviceList(c.Devices)
-		if c.ExitCode != events.NoExitCode {
-			info.ExitCode = new(int(c.ExitCode))
-		}
+		info := describeContainer(view, shared, id, c)
 		return info, 150 + len(info.GPUs) + len(info.Node) + len(info.Stage) + namedBytes(info.Resources)
 	}), nil
+}
+
+func describeRequest(view *state.State, id events.RequestID) events.ContainerInfo {
+	request := view.Requests.Get(id)
+	shared := events.ContainerInfo{App: request.App, Resources: view.Config.Catalog.Name(request.Shape.Size)}
+	if stage := view.Stage(id); stage != nil {
+		shared.Stage = stage.Name
+	}
+	return shared
+}
+
+// describeContainer adds to the description of its request.
+func describeContainer(view *state.State, info events.ContainerInfo, id events.ContainerID, c *state.Container) events.ContainerInfo {
+	info.ID, info.Index, info.Node, info.State = id, int(c.Index), view.NodeName(c.Node), c.Phase
+	info.Cause, info.Granted, info.Ended = c.Cause, c.Granted, c.Ended
+	info.PreemptedBy, info.GPUs = c.PreemptedBy, events.DeviceList(c.Devices)
+	if c.ExitCode != events.NoExitCode {
+		info.ExitCode = new(int(c.ExitCode))
+	}
+	return info
 }
 
 func namedBytes(named resources.Named) (size int) {

@@ -12,7 +12,7 @@ func Notices(view *state.State, app events.AppID, after uint64) events.Notices {
 	names := map[events.NodeID]uint32{}
 	size := 0
 	for notice := range view.Notices.From(state.Notice{App: app, Number: after + 1}) {
-		if notice.App != app || size >= pageBytes {
+		if result.More = notice.App == app && size >= pageBytes; notice.App != app || result.More {
 			break
 		}
 		result.Last = notice.Number
@@ -30,7 +30,7 @@ func Notices(view *state.State, app events.AppID, after uint64) events.Notices {
 			continue
 		}
 		run := events.GrantRun{
-			Notice: notice.Number, Ask: notice.Ask, First: notice.Container, Devices: notice.Grant.Devices,
+			Notice: notice.Number, Ask: notice.Ask, First: notice.Container, Priority: notice.Grant.Shape.Priority, Devices: notice.Grant.Devices,
 			Resources: view.Config.Catalog.Name(notice.Grant.Shape.Size), Nodes: make([]uint32, len(notice.Grant.Nodes)),
 		}
 		for i, node := range notice.Grant.Nodes {

@@ -35,6 +35,8 @@ func Answer(view *state.State, now events.Stamp, caller events.Identity, query e
 		return credentials(view, now, q), nil
 	case *events.Confirm:
 		return nil, nil
+	case *events.ListHosted:
+		return hosted(view, caller.Name, q), nil
 	case *events.CheckConfig:
 		return fsm.Resume(view).Apply(events.Event{From: caller, What: events.Tagged{Body: &q.Configure}})
 	case *events.GetConfig:

@@ -45,14 +45,14 @@ type NoKeys struct{}
 // MasterCredential returns the master's name.
 func (NoKeys) MasterCredential(id events.Identity) []byte { return []byte(id.String()) }
 
-// Seal only encodes.
-func (NoKeys) Seal(secrets map[string]string) []byte { return events.Encode(secrets) }
+// Password returns the party's name.
+func (NoKeys) Password(id events.Identity) []byte { return []byte(id.String()) }
 
-// Open decodes.
-func (NoKeys) Open(sealed []byte) (secrets map[string]string, err error) {
-	err = events.DecodeResult(sealed, &secrets)
-	return secrets, err
-}
+// Seal changes nothing.
+func (NoKeys) Seal(secret []byte) []byte { return secret }
+
+// Open changes nothing.
+func (NoKeys) Open(sealed []byte) ([]byte, error) { return sealed, nil }
 
 func (c *Cluster) stamp() events.Stamp {
 	return events.Stamp{Now: c.now, Wall: events.WallTime(c.now.Milliseconds())}

@@ -81,7 +81,7 @@ func (b *Bus) serve(prefix string, handle func(events.Incoming)) (*nats.Subscrip
 			b.Send(message.Reply, events.EncodeReply(0, nil, err))
 			return
 		}
-		handle(events.Incoming{Call: call, From: from, ReplyTo: message.Reply, Size: len(message.Data)})
+		handle(events.Incoming{Call: call, From: call.Sender(from), ReplyTo: message.Reply, Size: len(message.Data)})
 	})
 }
 

@@ -114,6 +114,7 @@ func (l *Leader) answer() (told map[events.NodeID]bool) {
 		switch body := a.call.What.Body.(type) {
 		case *events.Update:
 			if a.err == nil && l.view.Apps.Get(a.receipt.App) != nil {
+				l.liveness.heardMaster(a.receipt.App)
 				notices := report.Notices(l.view, a.receipt.App, body.Ack)
 				notices.Notes = a.receipt.Notes
 				result = notices

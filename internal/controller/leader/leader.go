@@ -30,8 +30,10 @@ type Message struct {
 type Keys interface {
 	// MasterCredential returns the contents of a credential file.
 	MasterCredential(events.Identity) []byte
-	Seal(secrets map[string]string) []byte
-	Open(sealed []byte) (map[string]string, error)
+	// Password returns a secret that only that party is told.
+	Password(events.Identity) []byte
+	Seal(secret []byte) []byte
+	Open(sealed []byte) ([]byte, error)
 }
 
 // Leader lasts for as long as its entries commit. After any failure to commit,
@@ -103,7 +105,10 @@ func (l *Leader) Receive(call events.Incoming, now events.Stamp) {
 
 func (l *Leader) seal(job *events.Job) {
 	if job.Sealed = nil; len(job.Secrets) > 0 {
-		job.Sealed, job.Secrets = l.keys.Seal(job.Secrets), nil
+		job.Sealed, job.Secrets = l.keys.Seal(events.Encode(job.Secrets)), nil
+	}
+	if job.Guest != nil && len(job.Guest.Launch) > 0 {
+		job.Guest.Launch = l.keys.Seal(job.Guest.Launch)
 	}
 }
 

@@ -43,17 +43,28 @@ func (l *Leader) push(name string, id events.NodeID) {
 func (l *Leader) assignment(id events.NodeID) *events.Assignment {
 	assignment := report.Assignment(l.view, id)
 	for i := range assignment.Launches {
-		launch := &assignment.Launches[i]
-		if launch.MasterAttempt != 0 {
-			launch.Credential = l.keys.MasterCredential(events.MasterIdentity(launch.App, launch.MasterAttempt))
-		}
-		if launch.Sealed != nil {
-			var err error
-			if launch.Secrets, err = l.keys.Open(launch.Sealed); err != nil {
-				launch.Refusal = "its secrets cannot be opened: " + err.Error()
-			}
-			launch.Sealed = nil
+		if err := l.addSecrets(&assignment.Launches[i]); err != nil {
+			assignment.Launches[i].Refusal = "its secrets cannot be opened: " + err.Error()
 		}
 	}
 	return assignment
+}
+
+func (l *Leader) addSecrets(launch *events.Launch) (err error) {
+	switch master := events.MasterIdentity(launch.App, launch.MasterAttempt); {
+	case launch.MasterAttempt == 0:
+	case launch.Guest != nil:
+		launch.Guest.Password = l.keys.Password(master)
+		launch.Guest.Master, err = l.keys.Open(launch.Guest.Master)
+	default:
+		launch.Credential = l.keys.MasterCredential(master)
+	}
+	if launch.Sealed == nil || err != nil {
+		return err
+	}
+	data, err := l.keys.Open(launch.Sealed)
+	if launch.Sealed = nil; err != nil {
+		return err
+	}
+	return events.DecodeResult(data, &launch.Secrets)
 }
