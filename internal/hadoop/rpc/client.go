@@ -50,8 +50,7 @@ func (c *Client) Call(ctx context.Context, protocol, method string, request, res
 	defer c.calling.Unlock()
 	id := c.next
 	c.next++
-	name := &pb.MethodHeader{Method: &method, Protocol: &protocol, Version: new(uint64(1))}
-	return c.during(ctx, func() error { return c.exchange(id, response, name, request) })
+	return c.during(ctx, func() error { return c.exchange(id, response, methodHeader(protocol, method), request) })
 }
 
 func (c *Client) during(ctx context.Context, work func() error) error {

@@ -39,6 +39,9 @@ func (s *Server[C]) handshake(ctx context.Context, st *stream) (C, error) {
 			"set hadoop.rpc.protection to privacy in core-site.xml, or put privacy first in its list")
 	}
 	caller, password, err := s.authenticate(ctx, d.identifier)
+	if err != nil && ctx.Err() != nil {
+		return nobody, Standby.Errorf("this server could not check the token in time: %v", err)
+	}
 	if err != nil {
 		return nobody, classOf(err, InvalidToken).Errorf("%v", err)
 	}

@@ -35,6 +35,10 @@ func callHeader(id int32, clientID []byte) *pb.CallHeader {
 	return &pb.CallHeader{Kind: new(int32(protobufKind)), CallId: &id, ClientId: clientID}
 }
 
+func methodHeader(protocol, method string) *pb.MethodHeader {
+	return &pb.MethodHeader{Method: &method, Protocol: &protocol, Version: new(uint64(1))}
+}
+
 func replyHeader(call *pb.CallHeader) *pb.ReplyHeader {
 	return &pb.ReplyHeader{
 		CallId:        new(uint32(call.GetCallId())),

@@ -32,7 +32,7 @@ type method[C any] struct {
 //
 // authenticate says whom a token's identifier names, and what password its holder must know. It
 // runs before the client has proved anything, so it must change nothing, and anyone may read its
-// errors. An *Error keeps its class; any other becomes InvalidToken.
+// errors. An *Error keeps its class; any other becomes InvalidToken, or Standby if ctx has ended.
 func NewServer[C any](authenticate func(ctx context.Context, identifier []byte) (caller C, password []byte, err error), noToken string) *Server[C] {
 	return &Server[C]{authenticate: authenticate, noToken: noToken, methods: map[methodName]method[C]{}}
 }
@@ -101,7 +101,7 @@ func (s *Server[C]) serveConn(ctx context.Context, conn net.Conn, v *visit) {
 		return
 	}
 	s.door.recognize(v)
-	if err := s.serveCalls(ctx, st, caller, &running); !isGone(err) {
+	if err := s.serveCalls(ctx, st, caller, &running); !isGone(err) && ctx.Err() == nil {
 		st.refuse(err, codeBadHeader)
 	}
 }
