@@ -1,10 +1,11 @@
-.PHONY: build demo test test-race test-system bench bench-tls fuzz generate lint release clean
+.PHONY: build demo test test-race test-system test-hadoop bench bench-tls fuzz generate lint lint-hadoop release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
 MASTERS ?= 10
 BUF ?= go run github.com/bufbuild/buf/cmd/buf@v1.66.0
 FUZZ_TIME ?= 20s
+TOOLS = .tools
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git log -1 --format=v0.0.%cd+%h --date=format:%Y%m%d%H%M%S)
 
 build:
@@ -25,6 +26,31 @@ test-race:
 test-system:
 	go test -count=1 -tags system ./internal/supervisor
 	go test -count=1 -tags system -run System ./e2e
+
+# Needs JDK 17, Maven, Python's venv, iproute2, and root or user namespaces. RUN picks tests.
+test-hadoop: build lint-hadoop
+	go test -count=1 -tags hadoop -timeout 30m -exec $(CURDIR)/e2e/hadoop/isolate -run '$(RUN)' -v ./e2e/hadoop
+
+lint-hadoop: $(TOOLS)/classes/installed $(TOOLS)/venv/installed
+	$(TOOLS)/venv/bin/ruff check --no-cache e2e/hadoop/python
+	$(TOOLS)/venv/bin/ruff format --no-cache --check e2e/hadoop/python
+	$(TOOLS)/venv/bin/mypy --strict --cache-dir $(TOOLS)/mypy e2e/hadoop/python
+
+$(TOOLS)/jars/installed: e2e/hadoop/pom.xml
+	rm -rf $(@D)
+	mvn -B -q -f $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory=$(abspath $(@D))
+	touch $@
+
+$(TOOLS)/venv/installed: e2e/hadoop/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+# The path lint would only complain of the manifests in Hadoop's dependencies.
+$(TOOLS)/classes/installed: $(wildcard e2e/hadoop/java/*.java) $(TOOLS)/jars/installed
+	rm -rf $(@D)
+	javac -Xlint:all,-path -Werror -proc:none -cp '$(TOOLS)/jars/*' -d $(@D) $(filter %.java,$^)
+	touch $@
 
 bench:
 	go test -run '^$$' -bench . -benchtime 9x -timeout 30m ./e2e
@@ -48,9 +74,9 @@ generate:
 
 lint:
 	cd internal/hadoop/pb && $(BUF) lint
-	go vet -tags system ./...
-	$(GOLANGCI_LINT) run --build-tags system ./...
-	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls
+	go vet -tags system,hadoop ./...
+	$(GOLANGCI_LINT) run --build-tags system,hadoop ./...
+	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls e2e/hadoop/isolate
 
 # Needs dpkg-deb.
 release:
@@ -67,4 +93,4 @@ release:
 	cd dist && sha256sum *.tar.gz *.deb > SHA256SUMS
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist $(TOOLS)
