@@ -15,7 +15,6 @@ func realHDFS(t *testing.T) string {
 	check(os.MkdirAll(conf+"/webapps/hdfs", 0o755))
 	check(os.MkdirAll(conf+"/webapps/datanode", 0o755))
 	settings{"fs.defaultFS": address, "hadoop.tmp.dir": t.TempDir(), "hadoop.rpc.protection": "privacy"}.write(conf + "/core-site.xml")
-	settings{"dfs.replication": 1}.write(conf + "/hdfs-site.xml")
 	java(t, conf, "Daemons", "hdfs").awaitOutput("\nready\n")
 	return address
 }
