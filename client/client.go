@@ -10,6 +10,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -90,6 +91,17 @@ func (c *Client) Close() { c.conn.Close() }
 
 // Validity returns the time for which the client's certificate is good.
 func (c *Client) Validity() events.Validity { return c.conn.Validity() }
+
+// Fetch decodes the JSON at a path of the controllers' HTTPS port.
+func (c *Client) Fetch(ctx context.Context, path string, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	body, err := c.conn.Get(ctx, path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewDecoder(body).Decode(into), body.Close())
+}
 
 func (c *Client) call(ctx context.Context, body events.Body, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)

@@ -55,7 +55,9 @@ func (c *Client) Credentials(ctx context.Context) ([]events.CredentialInfo, erro
 }
 
 // Backup reads a backup that has everything committed so far. It holds the cluster's key.
-func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) { return c.conn.Backup(ctx) }
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	return c.conn.Get(ctx, "/backup")
+}
 
 // Examine has a controller or a node examine its machine.
 func (c *Client) Examine(ctx context.Context, kind events.Role, name string) (found events.Examination, err error) {

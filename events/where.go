@@ -53,7 +53,8 @@ const (
 	OnePerRack Spread = "rack"
 )
 
-func checkPlace(name string) error {
+// CheckPlace refuses what could not name a node or a rack.
+func CheckPlace(name string) error {
 	if (Place{Name: name}).IsRack() {
 		return checkRack(name)
 	}
@@ -63,7 +64,7 @@ func checkPlace(name string) error {
 func checkAvoided(names []string) error {
 	err := checkLength("places to avoid", len(names), MaxPlaces)
 	for _, name := range names {
-		err = cmp.Or(err, checkPlace(name))
+		err = cmp.Or(err, CheckPlace(name))
 	}
 	return err
 }
@@ -74,7 +75,7 @@ func checkPlaces(how string, places []Place, avoided map[string]bool) error {
 	}
 	counts := map[string]int{}
 	for _, place := range places {
-		if err := cmp.Or(checkPlace(place.Name), checkRange("the count of "+place.Name, place.Count, 0, MaxCount)); err != nil {
+		if err := cmp.Or(CheckPlace(place.Name), checkRange("the count of "+place.Name, place.Count, 0, MaxCount)); err != nil {
 			return err
 		}
 		if avoided[place.Name] || avoided[Host(place.Name)] || avoided[strings.TrimPrefix(place.Name, "/")] {

@@ -42,6 +42,19 @@ func (p Port) At(address string) string {
 	return net.JoinHostPort(Host(address), strconv.Itoa(p.Number(address)))
 }
 
+// URL returns the root of a port that is for browsers.
+func (p Port) URL(address string) string {
+	if IsLocal(address) {
+		return "http://" + p.At(address)
+	}
+	return "https://" + p.At(address)
+}
+
+// IsLocal reports whether an address is loopback on any machine.
+func IsLocal(address string) bool {
+	return Host(address) == "localhost" || net.ParseIP(Host(address)).IsLoopback()
+}
+
 // Host returns the host of an address.
 func Host(address string) string {
 	host, _, _ := net.SplitHostPort(address)

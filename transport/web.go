@@ -96,11 +96,14 @@ var statuses = map[events.Code]int{
 	events.Unavailable: http.StatusServiceUnavailable, events.NodeDown: http.StatusBadGateway, events.Internal: http.StatusInternalServerError,
 }
 
+// Status returns the HTTP status for an error.
+func Status(err error) int { return max(statuses[events.AsRefusal(err).Code], http.StatusBadRequest) }
+
 // WriteRefusal answers an HTTP request with an error.
 func WriteRefusal(w http.ResponseWriter, err error) {
 	refusal := events.AsRefusal(err)
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(max(statuses[refusal.Code], http.StatusBadRequest))
+	w.WriteHeader(Status(err))
 	_ = json.NewEncoder(w).Encode(refusal) // the caller has gone
 }
 
@@ -134,9 +137,9 @@ func (c *Conn) CopyTo(ctx context.Context, controller string, key events.FileKey
 	return finish(c.site.at(ctx, controller, http.MethodPost, filePath(key)+"/copy", nil))
 }
 
-// Backup reads a backup of the cluster.
-func (c *Conn) Backup(ctx context.Context) (io.ReadCloser, error) {
-	content, _, err := bodyOf(c.site.first(ctx, c.Credential().Controllers, http.MethodGet, "/backup", nil))
+// Get reads a path from any controller.
+func (c *Conn) Get(ctx context.Context, path string) (io.ReadCloser, error) {
+	content, _, err := bodyOf(c.site.first(ctx, c.Credential().Controllers, http.MethodGet, path, nil))
 	return content, err
 }
 

@@ -33,7 +33,7 @@ func Command() *cobra.Command {
 	root.PersistentFlags().DurationVar(&c.timeout, "timeout", 10*time.Second, "how long to try to reach the cluster's leader")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp)))
 	cobra.EnableCommandSorting = false
-	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), c.why(), c.kill(), c.rerun(), c.move(), login())
+	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), c.why(), c.kill(), c.rerun(), c.move(), login(), c.hadoop())
 	group(root, "Reading", c.status(), c.apps(), c.containers(), c.nodes(), c.labels(), c.queues(), c.usage())
 	group(root, "Administration", c.config(), c.label(), c.node(), c.invite(), c.revoke(), c.credentials(), c.backup(), c.doctor(), c.simulate())
 	group(root, "Running a cluster", devCommand(), controller.Command(), agent.Command())

@@ -16,6 +16,7 @@ import (
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/controller/replica"
 	"github.com/weft/weft/internal/controller/store"
+	"github.com/weft/weft/internal/hadoop/resourcemanager"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/transport"
 	"github.com/weft/weft/transport/bus"
@@ -29,6 +30,7 @@ type controller struct {
 	replica      *replica.Replica
 	bus          *bus.Bus
 	conn         *transport.Conn // for its own calls
+	hadoop       *resourcemanager.Manager
 	files        *store.Store
 	lostFiles    sync.Map
 	presence     presence
@@ -39,8 +41,8 @@ type controller struct {
 	commitTimes prometheus.Histogram
 }
 
-// Run runs the controller in a directory until ctx ends, it is removed, or it can no longer be trusted.
-func Run(ctx context.Context, dir string) (err error) {
+// Run runs the controller in a directory until outer ends, it is removed, or it can no longer be trusted.
+func Run(outer context.Context, dir string) (err error) {
 	settings, err := loadSettings(dir)
 	if err != nil {
 		return err
@@ -87,15 +89,15 @@ func Run(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	defer c.conn.Abort()
-	web, err := c.serveWeb(settings.listenAt(transport.WebPort))
-	if err != nil {
+	ctx, stop := context.WithCancelCause(outer)
+	defer stop(nil)
+	c.hadoop = resourcemanager.New(adapted{c})
+	if err := errors.Join(
+		c.serveWeb(ctx, settings.listenAt(transport.WebPort)), c.serveHadoop(ctx, settings.Place, stop), c.bus.ServeDirect(c.serveDirect, c.serveAnyone),
+	); err != nil {
 		return err
 	}
-	defer func() { _ = web.Close() }() // a request that is cut short is tried again
-	if err := c.bus.ServeDirect(c.serveDirect, c.serveAnyone); err != nil {
-		return err
-	}
-	return c.serve(ctx)
+	return c.serve(ctx, stop, outer.Err)
 }
 
 // peers returns the other controllers' addresses. One that has just joined has them only from its credential.
@@ -107,9 +109,8 @@ func (c *controller) peers(keyring *transport.Keyring) (addresses []string) {
 	return slices.DeleteFunc(addresses, func(address string) bool { return address == c.address })
 }
 
-func (c *controller) serve(outer context.Context) error {
-	ctx, stop := context.WithCancelCause(outer)
-	defer stop(nil)
+// serve leads whenever Raft says so. asked says whether the controller was told to stop.
+func (c *controller) serve(ctx context.Context, stop context.CancelCauseFunc, asked func() error) error {
 	go c.keepPresence(ctx, stop)
 	c.conn.OnRevoked(func(error) { stop(errRemoved) }) // it may have been down when it was
 	go c.keepFiles(ctx)
@@ -130,7 +131,7 @@ func (c *controller) serve(outer context.Context) error {
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errRemoved), errors.Is(cause, errSuperseded):
 		return program.Exit{Code: program.Removed, Cause: cause}
-	case outer.Err() == nil:
+	case asked() == nil:
 		return cause
 	}
 	if c.replica.Leads() && len(c.replica.Voters()) > 1 {

@@ -24,11 +24,11 @@ type request struct {
 	caller   events.Identity
 }
 
-// serveWeb serves the HTTPS port, until the server is closed.
-func (c *controller) serveWeb(address string) (*http.Server, error) {
+// serveWeb serves the HTTPS port, until ctx ends.
+func (c *controller) serveWeb(ctx context.Context, address string) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	people := []events.Role{events.RoleAdmin, events.RoleUser}
 	routes := http.NewServeMux()
@@ -47,6 +47,7 @@ func (c *controller) serveWeb(address string) (*http.Server, error) {
 	route("GET /readyz", func(request) error { return c.checkReady() })
 	route("POST /join", c.serveJoin)
 	route("GET /metrics", c.metricsHandler(), people...)
+	route("GET /hadoop", c.serveAccess, people...)
 	route("GET /backup", c.serveBackup, events.RoleAdmin)
 	route("PUT /files/{user}/{hash}", c.whenReady(onFile(c.putFile)), people...)
 	route("POST /files/{user}/{hash}", c.whenReady(onFile(c.spreadFile)), people...)
@@ -60,17 +61,27 @@ func (c *controller) serveWeb(address string) (*http.Server, error) {
 		chain.Certificate = [][]byte{chain.Certificate[0], c.keys.Certificate()}
 		return &chain, nil
 	}
+	serveHTTP(ctx, listener, config, routes)
+	return nil
+}
+
+// serveHTTP serves in the background until ctx ends. A request that is then cut short is tried again.
+func serveHTTP(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) {
 	server := &http.Server{
-		Handler: routes, TLSConfig: config, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: handler, TLSConfig: config, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		HTTP2:    &http.HTTP2Config{SendPingTimeout: time.Minute},
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	serve := server.Serve
+	if config != nil {
+		serve = func(listener net.Listener) error { return server.ServeTLS(listener, "", "") }
+	}
 	go func() {
-		if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
-			slog.Error("HTTPS is no longer served", "error", err)
+		if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			slog.Error("a port is no longer served", "address", listener.Addr(), "error", err)
 		}
 	}()
-	return server, nil
 }
 
 // authorize admits the given roles, or with none anybody.
@@ -117,7 +128,7 @@ func (c *controller) catchUp(ctx context.Context) error {
 	if err := c.callLeader(ctx, &events.Confirm{}, nil); err != nil {
 		return err
 	}
-	for index, began := c.conn.Seen(), time.Now(); c.replica.View().Index < index; time.Sleep(10 * time.Millisecond) {
+	for index, began := c.conn.Seen(), time.Now(); c.replica.View().Index < index; time.Sleep(2 * time.Millisecond) {
 		if time.Since(began) > leaderPatience {
 			return events.Refuse(events.Unavailable, "this controller is behind the leader")
 		}

@@ -73,6 +73,7 @@ func raftSettings(self Member) *raft.Config {
 	settings.LocalID, settings.Logger = self.server().ID, newLogger()
 	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
 	settings.TrailingLogs = 1024
+	settings.CommitTimeout = 10 * time.Millisecond // how late an idle follower, and so a read from it, can be
 	return settings
 }
 

@@ -34,10 +34,20 @@ func Units(unit resources.Unit) string {
 	return ""
 }
 
+// Grain returns how much of a kind of amount is one of YARN's units.
+func Grain(unit resources.Unit) int64 {
+	switch unit {
+	case resources.Bytes:
+		return 1 << 20
+	case resources.Fractional:
+		return resources.Thousandths
+	}
+	return 1
+}
+
 // Whole rounds an amount up to YARN's units, so that a grant never seems less than was asked.
 func Whole(q resources.Quantity) int64 {
-	per := map[resources.Unit]int64{resources.Bytes: 1 << 20, resources.Fractional: resources.Thousandths, resources.Count: 1}[q.Unit]
-	return q.Amount/per + min(max(q.Amount%per, 0), 1)
+	return q.Amount/Grain(q.Unit) + min(max(q.Amount%Grain(q.Unit), 0), 1)
 }
 
 // Resource writes a size.
