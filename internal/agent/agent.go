@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/gpu"
+	"github.com/weft/weft/internal/hadoop/nodemanager"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/resources"
@@ -37,11 +38,13 @@ type Config struct {
 	Health      Health
 	AsSubmitter bool     // run containers as their submitters' accounts, which only root can
 	Supervise   []string // runs the supervisor of Dir
+	Launcher    []string // runs a Hadoop container's launcher
+	HadoopPort  int      // or zero to choose one
 
 	MaxOutput      int64         // of one stream
 	KeepOutput     time.Duration // after a container ends
 	KeepOutputSize int64         // of all containers
-	CacheSize      int64         // of shipped files
+	CacheSize      int64         // of shipped files, and of each user's Hadoop resources
 }
 
 type agent struct {
@@ -53,6 +56,7 @@ type agent struct {
 	output     *output
 	retention  *retention
 	staging    *staging
+	hadoop     *nodemanager.Manager
 	metrics    *metrics
 	enforced   []string
 	hasGPUs    bool
@@ -87,7 +91,14 @@ func Run(ctx context.Context, config Config) (err error) {
 			return err
 		}
 	}
-	registration.Instance, registration.Boot = a.dir.instance, a.dir.boot
+	if a.hadoop, err = nodemanager.Open(nodemanager.Config{
+		Dir: filepath.Join(filepath.Dir(a.dir.containers), "hadoop"), Containers: a.dir.containers, CacheSize: config.CacheSize,
+		Host: cmp.Or(config.Address, events.Host(a.conn.Self().Name)), Port: config.HadoopPort, Launcher: config.Launcher, Leader: a.conn,
+	}); err != nil {
+		return err
+	}
+	defer a.hadoop.Close()
+	registration.Instance, registration.Boot, registration.Port = a.dir.instance, a.dir.boot, a.hadoop.Port()
 	registration.Unhealthy = config.Health.check(ctx, config.Dir)
 	if err := events.Admit(a.conn.Self(), &registration); err != nil {
 		return err
@@ -103,11 +114,16 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := a.attach(); err != nil {
 		return err
 	}
-	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", registration.Enforces)
+	slog.Info("the agent is up", "node", a.conn.Self().Name, "resources", registration.Resources, "enforces", registration.Enforces, "hadoop-port", registration.Port)
 	go a.retention.run(ctx)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a.conn.OnRevoked(stop)
+	go func() {
+		if err := a.hadoop.Run(ctx); ctx.Err() == nil {
+			slog.Error("no longer serving Hadoop's protocols", "error", err)
+		}
+	}()
 	if err = cmp.Or(a.loop(ctx), context.Cause(ctx)); errors.Is(err, events.Revoked) { // its work has gone to other nodes
 		return program.Exit{Code: program.Removed, Cause: errors.Join(err, StopContainers(config.Dir))}
 	} else if errors.Is(err, context.Cause(ctx)) {
@@ -123,6 +139,7 @@ func (a *agent) attach() error {
 		return err
 	}
 	a.supervisor = client
+	a.hadoop.Diagnose(statuses)
 	a.reconciler.Adopt(statuses)
 	a.output.observe(statuses)
 	a.retention.observe(statuses)
@@ -147,6 +164,7 @@ func (a *agent) loop(ctx context.Context) error {
 		case err != nil:
 			return err
 		case open:
+			a.hadoop.Diagnose(statuses)
 			a.reconciler.Observe(statuses)
 			a.output.observe(statuses)
 			a.retention.observe(statuses)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/hadoop/launcher"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/transport"
 )
@@ -27,6 +29,7 @@ func Command() *cobra.Command {
 		Use: "supervise", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return serveSupervisor(config.Dir) },
 	}
+	launch := launcher.Command()
 	command := &cobra.Command{
 		Use:   "nodeagent",
 		Short: "Offer this machine to a cluster and run its containers",
@@ -46,8 +49,15 @@ func Command() *cobra.Command {
 				return fmt.Errorf("--run-as is %q; it must be submitter or agent", runAs)
 			}
 			config.AsSubmitter = runAs == "submitter" && os.Geteuid() == 0
+			if config.HadoopPort < 0 || config.HadoopPort >= math.MaxUint16 {
+				return fmt.Errorf("--hadoop-port is %d; it must be from 1 to %d", config.HadoopPort, math.MaxUint16-1)
+			}
+			argv := func(own *cobra.Command, args ...string) []string {
+				return slices.Concat([]string{self}, strings.Fields(own.CommandPath())[1:], args)
+			}
+			config.Launcher = argv(launch)
 			if config.Supervise = strings.Fields(startSupervisor); len(config.Supervise) == 0 {
-				config.Supervise = slices.Concat([]string{self}, strings.Fields(supervise.CommandPath())[1:], []string{"--dir", config.Dir})
+				config.Supervise = argv(supervise, "--dir", config.Dir)
 			}
 			if config.Keyring, err = transport.Open(credentialPath()); errors.Is(err, fs.ErrNotExist) {
 				return fmt.Errorf(`there is no credential at %s; get one with "nodeagent join"`, credentialPath())
@@ -57,7 +67,7 @@ func Command() *cobra.Command {
 			return Run(command.Context(), config)
 		},
 	}
-	command.AddCommand(supervise, joinCommand(credentialPath, command.RunE))
+	command.AddCommand(supervise, launch, joinCommand(credentialPath, command.RunE))
 	program.AddLogFlag(command)
 	flags := command.PersistentFlags()
 	flags.StringVar(&config.Dir, "dir", "/var/lib/weft/node", "directory for the credential, containers and their output")
@@ -66,7 +76,8 @@ func Command() *cobra.Command {
 	flags.Var(program.Pairs(&config.Resources), "resources", "capacity in place of what is detected, such as cpu=8,memory=16Gi")
 	flags.Var(program.Pairs(&config.Attributes), "attribute", "attributes that requests can match, such as disk=nvme (repeatable)")
 	host, _ := os.Hostname() // without one, the cluster uses the node's name
-	flags.StringVar(&config.Address, "address", host, "the name or address at which a gang's members reach this machine")
+	flags.StringVar(&config.Address, "address", host, "the name or address at which a gang's members and Hadoop's masters reach this machine")
+	flags.IntVar(&config.HadoopPort, "hadoop-port", 0, "the `PORT` for Hadoop's masters; the next is for MapReduce's shuffle (default: as last time, or the first free from 7410)")
 	flags.StringVar(&isolation, "isolation", "auto", IsolationHelp)
 	flags.StringVar(&config.Health.Command, "health-check", "", "a shell command; while it fails, the node gets no new work")
 	flags.DurationVar(&config.Health.Interval, "health-interval", 10*time.Second, "the pause between health checks")
@@ -76,7 +87,7 @@ func Command() *cobra.Command {
 	flags.DurationVar(&config.KeepOutput, "keep-output", 30*24*time.Hour, "how long to keep a container's output after it ends")
 	flags.Var(newSizeFlag(&config.KeepOutputSize, 20<<30, 0), "keep-output-size", "how much output to keep in all; that of the containers that ended first goes first")
 	flags.Var(newSizeFlag(&config.MaxOutput, 256<<20, minMaxOutput), "max-output", "how much to keep of each stream of a container; past this its middle is dropped")
-	flags.Var(newSizeFlag(&config.CacheSize, 20<<30, 0), "cache-size", "how much of jobs' shipped files to keep for their next containers")
+	flags.Var(newSizeFlag(&config.CacheSize, 20<<30, 0), "cache-size", "how much of jobs' shipped files to keep for their next containers, and how much of each user's Hadoop resources")
 	return command
 }
 

@@ -61,7 +61,9 @@ func (a *agent) prepare(launch *events.Launch) (processes []supervisor.Launch) {
 	for _, task := range launch.Tasks {
 		process := common
 		process.ID, process.Env = uint64(task.Container), slices.Concat(env, a.taskEnvironment(launch, task))
-		if err := a.addCredential(&process, launch); err != nil {
+		if launch.Guest != nil {
+			a.hadoop.Prepare(&process, launch)
+		} else if err := a.addCredential(&process, launch); err != nil {
 			process.Fault = "the master has no credential: " + err.Error()
 		}
 		processes = append(processes, process)

@@ -13,7 +13,7 @@ import (
 	"github.com/weft/weft/internal/supervisor"
 )
 
-// answer answers the controllers' questions, so that an agent needs no port.
+// answer answers the controllers' questions, which come over the bus.
 func (a *agent) answer(question events.Body) (any, error) {
 	switch question.(type) {
 	case *events.Examine:

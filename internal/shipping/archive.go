@@ -37,12 +37,16 @@ func cutSuffix(name string) (stem string, format events.Archive) {
 // readArchive visits each member that keeps the rules, and stops at the first that does not.
 func readArchive(ctx context.Context, content *io.SectionReader, format events.Archive, visit func(*member) error) error {
 	tree := newTree()
-	admit := func(m *member) error {
+	return readMembers(ctx, content, format, tree, func(m *member) error {
 		if err := tree.add(m); err != nil {
 			return err
 		}
 		return visit(m)
-	}
+	})
+}
+
+// readMembers gives each member to admit, which adds to the tree those that it takes.
+func readMembers(ctx context.Context, content *io.SectionReader, format events.Archive, tree *tree, admit func(*member) error) error {
 	source := &limitedSource{ctx: ctx, content: content}
 	var err error
 	if format == events.Zip {

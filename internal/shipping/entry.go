@@ -45,9 +45,9 @@ type record struct {
 	Fingerprint string
 }
 
-// boot tells whether the machine has restarted. Entries are not synced, which
+// Boot tells whether the machine has restarted. Entries are not synced, which
 // for a large archive would take minutes, so none is trusted after that.
-var boot = sync.OnceValue(func() string {
+var Boot = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, fingerprints still catch most damage
 	return string(id)
 })
@@ -91,7 +91,7 @@ func (e *entry) save(ctx context.Context) (size int64, err error) {
 	}); err != nil {
 		return 0, err
 	}
-	data, err := json.Marshal(record{recordVersion, boot(), e.key, size, e.fingerprint})
+	data, err := json.Marshal(record{recordVersion, Boot(), e.key, size, e.fingerprint})
 	if err != nil {
 		return 0, err
 	}
@@ -102,7 +102,7 @@ func (e *entry) save(ctx context.Context) (size int64, err error) {
 func loadEntry(dir string) *entry {
 	var r record
 	data, err := os.ReadFile(filepath.Join(dir, recordName))
-	if err != nil || json.Unmarshal(data, &r) != nil || r.Version != recordVersion || r.Boot != boot() {
+	if err != nil || json.Unmarshal(data, &r) != nil || r.Version != recordVersion || r.Boot != Boot() {
 		return nil
 	}
 	e := newEntry("", r.Key)

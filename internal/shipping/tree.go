@@ -115,6 +115,15 @@ func (t *tree) find(path string) *node {
 	return at
 }
 
+// dropFile makes room for another file of the same name. The first still counts towards the limits.
+func (t *tree) dropFile(name string) (found bool) {
+	old := t.find(name)
+	if found = old != nil && old.kind == regular; found {
+		delete(old.parent.children, path.Base(name))
+	}
+	return found
+}
+
 func (t *tree) insert(m *member) error {
 	at, created := t.root, 0
 	for name := range strings.SplitSeq(m.path, "/") {

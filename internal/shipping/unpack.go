@@ -22,6 +22,12 @@ var fixedTime = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // unpack writes an archive's members into a new directory.
 func unpack(ctx context.Context, content *io.SectionReader, format events.Archive, dir string) error {
+	return inNewDir(dir, func(root *os.Root) error {
+		return readArchive(ctx, content, format, func(m *member) error { return writeMember(root, m) })
+	})
+}
+
+func inNewDir(dir string, write func(*os.Root) error) error {
 	if err := os.Mkdir(dir, privateDir); err != nil {
 		return err
 	}
@@ -29,8 +35,7 @@ func unpack(ctx context.Context, content *io.SectionReader, format events.Archiv
 	if err != nil {
 		return err
 	}
-	err = readArchive(ctx, content, format, func(m *member) error { return writeMember(root, m) })
-	return errors.Join(err, root.Close())
+	return errors.Join(write(root), root.Close())
 }
 
 func writeMember(root *os.Root, m *member) error {

@@ -90,7 +90,7 @@ func TestDeletionHasTheAccountsRights(t *testing.T) {
 	check(t, os.Mkdir(filepath.Join(dir, "roots"), 0o755))
 	writeFile(t, filepath.Join(dir, "roots", "kept"), "", 0o644)
 	check(t, alice.own(dir))
-	if removeTree(dir) == nil {
+	if RemoveTree(dir) == nil {
 		t.Error("deleted what the owner could not")
 	}
 	readFile(t, filepath.Join(dir, "roots", "kept"))

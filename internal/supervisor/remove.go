@@ -9,9 +9,9 @@ import (
 	"os"
 )
 
-// removeTree empties a directory with its owner's rights, since a container
+// RemoveTree empties a directory with its owner's rights, since a container
 // can move into it what it may not delete.
-func removeTree(path string) error {
+func RemoveTree(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil || !info.IsDir() {
 		return ignore(fs.ErrNotExist, os.Remove(path))

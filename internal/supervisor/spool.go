@@ -90,6 +90,19 @@ func segmentPath(path string, start int64) string {
 	return filepath.Join(path+tailSuffix, strconv.FormatInt(start, 10))
 }
 
+// ReadTail returns the last bytes of a stream that has ended, as far as they can be read.
+func ReadTail(path string, limit int64) (tail []byte) {
+	starts, _ := segmentStarts(path)
+	for _, start := range slices.Backward(starts) {
+		room := limit - int64(len(tail))
+		if info, err := os.Stat(segmentPath(path, start)); err == nil && room > 0 {
+			data, _ := readAt(segmentPath(path, start), max(info.Size()-room, 0), room)
+			tail = append(data, tail...)
+		}
+	}
+	return tail
+}
+
 // segmentStarts returns the offsets of a stream's files in order, the head's included.
 func segmentStarts(path string) ([]int64, error) {
 	entries, err := os.ReadDir(path + tailSuffix)

@@ -15,5 +15,8 @@ func Connect(string, []string) (*Client, []Status, error) { return nil, nil, err
 // Shutdown has nothing to end: a supervisor needs Linux.
 func Shutdown(string) error { return nil }
 
+// RemoveTree fails: taking an owner's rights needs Linux.
+func RemoveTree(string) error { return errNotLinux }
+
 // Enforceable returns nothing: limits need Linux.
 func Enforceable() []string { return nil }

@@ -98,7 +98,7 @@ func (w *workDirs) trash(path string) error {
 		return nil
 	}
 	if os.Rename(path, filepath.Join(w.dir, trashName, rand.Text())) != nil {
-		return removeTree(path) // a full disk may have no room for a rename
+		return RemoveTree(path) // a full disk may have no room for a rename
 	}
 	nudge(w.trashed)
 	return nil
@@ -108,7 +108,7 @@ func (w *workDirs) emptyTrash() error {
 	trash := filepath.Join(w.dir, trashName)
 	entries, err := os.ReadDir(trash)
 	for _, entry := range entries {
-		err = errors.Join(err, removeTree(filepath.Join(trash, entry.Name())))
+		err = errors.Join(err, RemoveTree(filepath.Join(trash, entry.Name())))
 	}
 	return err
 }
