@@ -36,7 +36,9 @@ func TestSparkInClusterModeOutlivesTheLeader(t *testing.T) {
 	c.configure(t.TempDir())
 	leader := must(c.Leader(c.ctx))
 	// Each client starts at the first id, and stays while that answers.
-	ids := append([]string{leader}, slices.DeleteFunc([]string{"c1", "c2", "c3"}, func(id string) bool { return id == leader })...)
+	ids := []string{"weft1", "weft2", "weft3"}
+	at := slices.Index([]string{"c1", "c2", "c3"}, leader)
+	ids[0], ids[at] = ids[at], ids[0]
 	job := c.startSpark("cluster",
 		"spark.yarn.jars=local:"+must(filepath.Glob(venv + "/lib/*/site-packages/pyspark/jars"))[0]+"/*",
 		"spark.hadoop.yarn.resourcemanager.ha.rm-ids="+strings.Join(ids, ","))
