@@ -42,6 +42,7 @@ func TestAStreamKeepsItsBeginningAndItsEnd(t *testing.T) {
 		end, dropped := readOn(t, path, written, 0)
 		expectEqual(t, []int64{end, dropped}, []int64{size, wantDropped})
 		expectEqual(t, readFile(t, path), string(written[:min(size, limit/2)]))
+		expectEqual(t, string(ReadTail(path, 250)), string(written[max(size-250, 0):]))
 	}
 }
 

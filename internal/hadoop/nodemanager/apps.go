@@ -27,6 +27,8 @@ const (
 	privateFile   = 0o600
 	// maxListed bounds one question to the leader.
 	maxListed = 10_000
+	// After maxRemovals, what resists is left for the next agent to try.
+	maxRemovals = 5
 )
 
 // app is an application that has had a container here. Its paths are relative.
@@ -35,6 +37,8 @@ type app struct {
 	user string
 	uid  int
 	key  []byte // for the shuffle
+
+	removals int // that have failed
 }
 
 func (a app) userDir() string  { return filepath.Join("usercache", a.user) }
@@ -129,14 +133,20 @@ func (s *apps) job(name string) (shuffle.Job, bool) {
 	return shuffle.Job{Key: a.key, Root: s.root, Dir: a.dir(), UID: a.uid}, true
 }
 
-// remove deletes what an application has here. What resists is left for the next agent to try.
+// remove deletes what an application has here. After a failure it stays listed
+// for a few more tries, since a stale container may still have been writing.
 func (s *apps) remove(id events.AppID) error {
-	s.mu.Lock()
-	a, found := s.present[id]
-	delete(s.present, id)
-	s.mu.Unlock()
+	a, found := s.get(id)
 	if !found {
 		return nil
 	}
-	return cmp.Or(os.RemoveAll(s.path(a.keyFile())), supervisor.RemoveTree(s.path(a.dir())))
+	err := cmp.Or(os.RemoveAll(s.path(a.keyFile())), supervisor.RemoveTree(s.path(a.dir())))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a.key, a.removals = nil, a.removals+1; err != nil && a.removals < maxRemovals {
+		s.present[id] = a
+	} else {
+		delete(s.present, id)
+	}
+	return err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	tailBytes    = 32 << 10
+	tailBytes    = 16 << 10
 	maxLineRunes = 600
 )
 
