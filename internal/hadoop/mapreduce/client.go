@@ -20,8 +20,8 @@ const Type = "MAPREDUCE"
 
 const (
 	noProfile = "-"
-	// unset marks a number that the user did not give. Java reads it as a plus sign.
-	unset = "+"
+	// unset marks a number that the user did not give. Hadoop allows only digits there.
+	unset = "00"
 
 	envPrefix   = "WEFT_MR_"
 	envProperty = "yarn.app.mapreduce.am.admin.user.env." + envPrefix
