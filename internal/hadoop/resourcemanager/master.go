@@ -31,7 +31,7 @@ func (m *Manager) masterApp(ctx context.Context, attempt yarn.Attempt) (*state.S
 // register may be repeated: that is how a master moves to another controller.
 func (m *Manager) register(ctx context.Context, attempt yarn.Attempt, request *pb.RegisterRequest) (*pb.RegisterResponse, error) {
 	if len(request.PlacementConstraints) > 0 {
-		return nil, yarn.InvalidAsk.Errorf(noConstraints)
+		return nil, yarn.Exception.Errorf(noConstraints)
 	}
 	view, app, err := m.masterApp(ctx, attempt)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -140,7 +141,7 @@ func (s *session) update(request *pb.AllocateRequest, changed tables) (*events.U
 	update := &events.Update{Session: s.announced.Session, Ack: s.heard}
 	switch {
 	case len(request.SchedulingRequests) > 0:
-		return nil, yarn.InvalidAsk.Errorf(noConstraints)
+		return nil, yarn.Exception.Errorf(noConstraints)
 	case len(s.tables) > events.MaxKeptAsks:
 		return nil, yarn.InvalidAsk.Errorf("an application can have %d requests", events.MaxKeptAsks)
 	case slices.Contains(request.Blacklist.GetAdditions(), anywhere):
@@ -194,13 +195,16 @@ func (s *session) send(ctx context.Context, update *events.Update) (notices even
 	return notices, err
 }
 
+// badLabel tells the refusal of a label from one that only mentions labels.
+var badLabel = regexp.MustCompile(`there is no label |may not use label |label ".*" must be `)
+
 // classify names the part of a call that the cluster refused, if it was refused whole.
 func classify(err error, update *events.Update) error {
 	switch refusal := events.AsRefusal(err); {
 	case errors.Is(err, events.Invalid), errors.Is(err, events.TooLarge):
 		return invalidAsk(refusal)
 	case !errors.Is(err, events.NotFound) && !errors.Is(err, events.Forbidden):
-	case strings.Contains(refusal.Message, "label"):
+	case badLabel.MatchString(refusal.Message):
 		return invalidAsk(refusal)
 	case len(update.Release) > 0:
 		return yarn.InvalidRelease.Errorf("%s", refusal.Message)
@@ -213,7 +217,7 @@ func invalidAsk(refusal *events.Refusal) error {
 	if strings.HasPrefix(message, "ask ") { // the master has never seen that id
 		_, message, _ = strings.Cut(message, ": ")
 	}
-	if strings.Contains(message, "label") {
+	if badLabel.MatchString(message) {
 		return yarn.InvalidLabel.Errorf("%s", message)
 	}
 	return yarn.InvalidAsk.Errorf("%s", message)
