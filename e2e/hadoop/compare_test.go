@@ -23,7 +23,24 @@ var comparedNodes = []node{
 
 // differences has each case in which Weft may differ: its outcome on Weft, and
 // the start of the row in docs/yarn-differences.md that says so.
-var differences = map[string]struct{ outcome, row string }{}
+var differences = map[string]struct{ outcome, row string }{
+	"size: each amount fits a different node":      {invalidAsk, "A request that fits no single node may be accepted"},
+	"size: rounds past the queue's maximum":        {invalidAsk, "Rounding can pass a queue's maximum"},
+	"call: withdraw an oversized ask":              {invalidAsk + ", then nothing", "Withdrawing an oversized ask is refused too"},
+	"call: an ask beside a resize":                 {"1 update errors, and <1024,1,0>", "An attempt can keep an earlier one's containers; containers can be resized"},
+	"place: only a rack":                           {"c", requiredRack},
+	"place: only a or its rack, and a is full":     {"b", requiredRack},
+	"place: only a or another rack, and a is full": {"c", requiredRack},
+	"rows: a host with no rack row":                {"a", "A request is rows for host, rack and `*`"},
+	"rows: a host's count is spent by its grant":   {"a, then a", "A host's count falls with each grant"},
+	"label: none, on a required host that has one": {invalidAsk, "A request that fits no single node may be accepted"},
+	"label: the queue's default":                   {"unlabelled", "A queue or an application may have a default label"},
+}
+
+const (
+	invalidAsk   = "InvalidResourceRequestException"
+	requiredRack = "A request that requires a rack"
+)
 
 func TestOutcomesAgreeWithRealYARN(t *testing.T) {
 	t.Parallel()

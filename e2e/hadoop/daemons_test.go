@@ -14,7 +14,7 @@ func realHDFS(t *testing.T) string {
 	conf := t.TempDir()
 	check(os.MkdirAll(conf+"/webapps/hdfs", 0o755))
 	check(os.MkdirAll(conf+"/webapps/datanode", 0o755))
-	settings{"fs.defaultFS": address, "hadoop.tmp.dir": t.TempDir(), "hadoop.rpc.protection": "privacy"}.write(conf + "/core-site.xml")
+	settings{"fs.defaultFS": address, "hadoop.tmp.dir": t.TempDir()}.write(conf + "/core-site.xml")
 	java(t, conf, "Daemons", "hdfs").awaitOutput("\nready\n")
 	return address
 }
