@@ -42,7 +42,7 @@ var labelName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
 func checkLabel(name string) error {
 	if len(name) > MaxName || !labelName.MatchString(name) {
-		return Refuse(Invalid, "label %.64q must be one name of 1 to %d letters, digits, - and _, starting with a letter or digit", name, MaxName)
+		return Refuse(Invalid, "label %.64q must be one name of 1 to %d letters, digits, - and _, starting with a letter or digit", name, MaxName).About(AboutLabel)
 	}
 	return nil
 }

@@ -38,11 +38,27 @@ func (c Code) Is(target error) bool { return c == Revoked && target == error(Una
 type Refusal struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	Topic   Topic  `json:"topic,omitempty"`
 }
 
 // Refuse makes a Refusal, cutting a message that quotes too much input.
 func Refuse(code Code, format string, args ...any) *Refusal {
-	return &Refusal{code, Clip(fmt.Sprintf(format, args...))}
+	return &Refusal{Code: code, Message: Clip(fmt.Sprintf(format, args...))}
+}
+
+// Topic says what a refusal is about, for adapters whose clients tell these apart.
+type Topic string
+
+// The topics.
+const (
+	AboutLabel     Topic = "label"
+	AboutContainer Topic = "container"
+)
+
+// About sets the topic of a new refusal.
+func (r *Refusal) About(topic Topic) *Refusal {
+	r.Topic = topic
+	return r
 }
 
 // AsRefusal returns the Refusal in err, or wraps err as Internal.
@@ -59,7 +75,7 @@ func Within(part string, err error) error {
 		return err
 	}
 	refusal := AsRefusal(err)
-	return Refuse(refusal.Code, "%s: %s", part, refusal.Message)
+	return Refuse(refusal.Code, "%s: %s", part, refusal.Message).About(refusal.Topic)
 }
 
 func (r *Refusal) Error() string { return r.Message }

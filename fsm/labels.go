@@ -20,7 +20,7 @@ func unknownLabel(s *state.State, label string) error {
 	if names == nil {
 		names = []string{"none"}
 	}
-	return events.Refuse(events.Invalid, "there is no label %q; this cluster has %s", label, strings.Join(names, ", "))
+	return events.Refuse(events.Invalid, "there is no label %q; this cluster has %s", label, strings.Join(names, ", ")).About(events.AboutLabel)
 }
 
 func (m *Machine) addLabels(labels events.Map[events.LabelConfig]) error {

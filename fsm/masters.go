@@ -94,10 +94,10 @@ func (m *Machine) checkOwn(app events.AppID, containers []events.ContainerID) er
 			continue
 		}
 		if c == nil {
-			return events.Refuse(events.NotFound, "there is no container %d", id)
+			return events.Refuse(events.NotFound, "there is no container %d", id).About(events.AboutContainer)
 		}
 		if r := m.s.Requests.Get(c.Request); r.App != app || r.IsStage() || r.Attempt != m.s.Apps.Get(app).Attempt {
-			return events.Refuse(events.Forbidden, "container %d was not granted to this master", id)
+			return events.Refuse(events.Forbidden, "container %d was not granted to this master", id).About(events.AboutContainer)
 		}
 	}
 	return nil

@@ -62,7 +62,7 @@ func findLeaf(config *state.Config, name string) (*state.Queue, error) {
 // checkQueueTakes refuses a request that could never run in a queue.
 func checkQueueTakes(s *state.State, queue, user string, shape *state.Shape, count int) error {
 	if allowed := s.Config.Queue(queue).AllowedLabels; shape.Label != "" && allowed != nil && !slices.Contains(*allowed, shape.Label) {
-		return events.Refuse(events.Forbidden, "queue %s may not use label %s", queue, shape.Label)
+		return events.Refuse(events.Forbidden, "queue %s may not use label %s", queue, shape.Label).About(events.AboutLabel)
 	}
 	need, whose := shape.Size, ""
 	if shape.Gang {

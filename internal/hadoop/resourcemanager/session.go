@@ -82,7 +82,7 @@ func (s *session) allocate(ctx context.Context, request *pb.AllocateRequest) (*p
 	}
 	notices, err := s.send(ctx, update)
 	if err != nil {
-		return nil, classify(err, update)
+		return nil, classify(err)
 	}
 	if maps.Copy(s.tables, changed); update.Announce != nil {
 		s.announced = *update.Announce
@@ -194,27 +194,23 @@ func (s *session) send(ctx context.Context, update *events.Update) (notices even
 	return notices, err
 }
 
-// classify names the part of a call that the cluster refused, if it was refused whole.
-func classify(err error, update *events.Update) error {
-	switch refusal := events.AsRefusal(err); {
-	case errors.Is(err, events.Invalid), errors.Is(err, events.TooLarge):
-		return invalidAsk(refusal)
-	case !errors.Is(err, events.NotFound) && !errors.Is(err, events.Forbidden):
-	case strings.Contains(refusal.Message, "label"):
-		return invalidAsk(refusal)
-	case len(update.Release) > 0:
-		return yarn.InvalidRelease.Errorf("%s", refusal.Message)
+// classify names the part of a call that the cluster refused, if it was for what the call held.
+func classify(err error) error {
+	refusal, ok := errors.AsType[*events.Refusal](err)
+	if !ok {
+		return err
 	}
-	return err
-}
-
-func invalidAsk(refusal *events.Refusal) error {
 	message := refusal.Message
 	if strings.HasPrefix(message, "ask ") { // the master has never seen that id
 		_, message, _ = strings.Cut(message, ": ")
 	}
-	if strings.Contains(message, "label") {
+	switch {
+	case refusal.Topic == events.AboutLabel:
 		return yarn.InvalidLabel.Errorf("%s", message)
+	case refusal.Topic == events.AboutContainer:
+		return yarn.InvalidRelease.Errorf("%s", message)
+	case refusal.Code == events.Invalid, refusal.Code == events.TooLarge:
+		return yarn.InvalidAsk.Errorf("%s", message)
 	}
-	return yarn.InvalidAsk.Errorf("%s", message)
+	return err
 }

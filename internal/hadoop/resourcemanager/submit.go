@@ -40,10 +40,7 @@ func (v *visit) submitApplication(request *pb.SubmitRequest) (*pb.Empty, error) 
 	if err == nil {
 		err = v.call(&events.Submit{ID: id.App, Job: job}, nil)
 	}
-	if refusal, ok := errors.AsType[*events.Refusal](err); ok && refusal.Code == events.Invalid {
-		err = invalidAsk(refusal)
-	}
-	return &pb.Empty{}, err
+	return &pb.Empty{}, classify(err)
 }
 
 func (v *visit) job(id yarn.Attempt, s *pb.Submission) (job events.Job, err error) {
