@@ -36,7 +36,9 @@ func rackFrom(ctx context.Context, script, table string, names ...string) (strin
 		if err != nil {
 			return "", fmt.Errorf("the topology table: %w", err)
 		}
-		rackOf = func(host string) (string, error) { return cmp.Or(racks[strings.ToLower(host)], events.DefaultRack), nil }
+		rackOf = func(host string) (string, error) {
+			return cmp.Or(racks[strings.ToLower(host)], events.DefaultRack), nil
+		}
 	}
 	for _, host := range addressesThenNames(ctx, names) {
 		rack, err := rackOf(host)
