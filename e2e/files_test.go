@@ -29,7 +29,7 @@ func (c *cluster) startOwnAgent(flags ...string) *ownAgent {
 	a := &ownAgent{dir: c.t.TempDir()}
 	credential := filepath.Join(a.dir, "credential.json")
 	check(must(c.Issue(events.Identity{Role: events.RoleNode, Name: "host"})).Save(credential))
-	a.args = append([]string{"--dir", a.dir, "--credential", credential, "--isolation", "none", "--resources", "cpu=4,memory=8Gi"}, flags...)
+	a.args = append([]string{"--dir", a.dir, "--credential", credential, "--address", "127.0.0.1", "--isolation", "none", "--resources", "cpu=4,memory=8Gi"}, flags...)
 	a.start()
 	c.t.Cleanup(func() {
 		a.kill()

@@ -83,7 +83,7 @@ func (s *site) start(name string) {
 	if name[0] == 'c' {
 		s.spawn(name, s.command("controller", "--dir", s.data(name)))
 	} else {
-		s.spawn(name, s.command("nodeagent", "--dir", s.data(name), "--run-as", "agent", "--isolation", "none", "--resources", "cpu=4,memory=8Gi"))
+		s.spawn(name, s.command("nodeagent", "--dir", s.data(name), "--address", "127.0.0.1", "--run-as", "agent", "--isolation", "none", "--resources", "cpu=4,memory=8Gi"))
 	}
 }
 

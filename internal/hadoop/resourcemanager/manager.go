@@ -147,7 +147,7 @@ func (m *Manager) sweepSessions(ctx context.Context) {
 		view := m.cluster.View()
 		for attempt := range m.sessions.Range {
 			id := attempt.(yarn.Attempt)
-			if app := view.Apps.Get(id.App); app == nil && id.App <= view.LastApp && view.Claims.Get(id.App) == nil || app != nil && (app.State.Final() || app.Attempt > id.Number) {
+			if app := view.Apps.Get(id.App); view.Forgotten(id.App) || app != nil && (app.State.Final() || app.Attempt > id.Number) {
 				m.sessions.Delete(attempt)
 			}
 		}
