@@ -150,3 +150,14 @@ func TestAnUnhealthyNodeKeepsItsWorkTakesNoMoreAndReturnsUnaided(t *testing.T) {
 	c.expectEnd(waiting, events.AppSucceeded)
 	c.expectIdle()
 }
+
+func TestAnAgentFindsItsRackInATopologyTable(t *testing.T) {
+	c := start(t, dev.Options{Nodes: new(0)})
+	table := t.TempDir() + "/topology"
+	check(os.WriteFile(table, []byte("10.0.0.1 /hall/r1\n127.0.0.1 /hall/r7\n"), 0o600))
+	c.startOwnAgent("--topology-table", table)
+	c.until("the node to register in its rack", func() bool {
+		nodes := must(c.Weft.Nodes(c.ctx))
+		return len(nodes) == 1 && nodes[0].Rack == "/hall/r7"
+	})
+}

@@ -88,6 +88,11 @@ func (s *State) FindApp(caller events.Identity, id events.AppID) (events.AppID, 
 	return 0, nil, events.Refuse(events.NotFound, "there is no application %d", id)
 }
 
+// Forgotten reports whether an id has been given out, and can never again be an application's.
+func (s *State) Forgotten(id events.AppID) bool {
+	return id <= s.LastApp && s.Apps.Get(id) == nil && s.Claims.Get(id) == nil
+}
+
 // OwnApp is FindApp for acting on an application or reading its output, which
 // only its user, its master and the admins of its queue may do.
 func (s *State) OwnApp(caller events.Identity, id events.AppID) (events.AppID, *App, error) {

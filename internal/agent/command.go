@@ -23,7 +23,7 @@ import (
 // Command returns the command line of a node agent.
 func Command() *cobra.Command {
 	var config Config
-	var credential, isolation, runAs, startSupervisor string
+	var credential, isolation, runAs, startSupervisor, topologyScript, topologyTable string
 	credentialPath := func() string { return cmp.Or(credential, filepath.Join(config.Dir, credentialFile)) }
 	supervise := &cobra.Command{
 		Use: "supervise", Hidden: true, Args: cobra.NoArgs,
@@ -64,6 +64,11 @@ func Command() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
+			if topologyScript+topologyTable != "" {
+				if config.Rack, err = rackFrom(command.Context(), topologyScript, topologyTable, config.Address, events.Host(config.Keyring.Self().Name)); err != nil {
+					return err
+				}
+			}
 			return Run(command.Context(), config)
 		},
 	}
@@ -73,6 +78,9 @@ func Command() *cobra.Command {
 	flags.StringVar(&config.Dir, "dir", "/var/lib/weft/node", "directory for the credential, containers and their output")
 	flags.StringVar(&credential, "credential", "", "this node's credential, if it is not in the directory")
 	flags.StringVar(&config.Rack, "rack", events.DefaultRack, "this node's rack")
+	flags.StringVar(&topologyScript, "topology-script", "", "find the rack by running Hadoop's topology `SCRIPT`")
+	flags.StringVar(&topologyTable, "topology-table", "", "find the rack in Hadoop's topology `FILE`")
+	command.MarkFlagsMutuallyExclusive("rack", "topology-script", "topology-table")
 	flags.Var(program.Pairs(&config.Resources), "resources", "capacity in place of what is detected, such as cpu=8,memory=16Gi")
 	flags.Var(program.Pairs(&config.Attributes), "attribute", "attributes that requests can match, such as disk=nvme (repeatable)")
 	host, _ := os.Hostname() // without one, the cluster uses the node's name

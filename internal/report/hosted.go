@@ -7,7 +7,7 @@ import (
 
 func hosted(view *state.State, node string, q *events.ListHosted) (result events.Hosted) {
 	for _, id := range q.Apps {
-		if app := view.Apps.Get(id); app == nil && id <= view.LastApp || app != nil && app.Retired != 0 {
+		if app := view.Apps.Get(id); view.Forgotten(id) || app != nil && app.Retired != 0 {
 			result.Ended = append(result.Ended, id)
 		}
 	}
