@@ -137,8 +137,11 @@ func mapred(site properties, profiles map[string]Size) properties {
 	p := mapreduce.Properties(sizes, site)
 	p["mapreduce.framework.name"] = "yarn"
 	return unlessSet(p, site, properties{
-		"mapreduce.jobhistory.address":                          "${env.WEFT_NO_HISTORY_SERVER:-}", // an empty value would be ignored
-		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": "250",
+		// A client must find this empty, though an empty value would be ignored. A master
+		// must not: it never calls the address, but throws unless it can make a link of it.
+		"mapreduce.jobhistory.address":                           "${env.WEFT_HISTORY_HOST:-}",
+		"yarn.app.mapreduce.am.admin.user.env.WEFT_HISTORY_HOST": "localhost",
+		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms":  "250",
 	})
 }
 
