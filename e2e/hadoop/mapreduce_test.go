@@ -31,20 +31,27 @@ func TestWordCountOnLocalFilesWithProfiles(t *testing.T) {
 	app := c.missTheEnd(job, events.AppSucceeded, func() {})
 	job.succeeds()
 	expectCounts(t, dir+"/out")
-	c.expectSizes(app, map[string]string{"master": "cpu=1,memory=1280Mi", "map": "cpu=1,memory=512Mi", "reduce": "cpu=2,memory=2560Mi"})
+	if logs := c.output(c.containers(app)[0].ID); strings.Contains(logs, "threw an Exception") {
+		t.Error("one of the master's threads died")
+	}
+	c.expectSizes(app, map[string]string{"master": "cpu=1,memory=1.25Gi", "map": "cpu=1,memory=512Mi", "reduce": "cpu=2,memory=2.5Gi,licence=1"})
 }
 
-func TestWordCountOnHDFSWithPrivacyAndAHandSetSize(t *testing.T) {
+func TestWordCountOnHDFSWithPrivacyAndHandSetSizes(t *testing.T) {
 	t.Parallel()
 	c, dir := startForMapReduce(t, realHDFS(t), "--privacy"), t.TempDir()
 	const shell = "org.apache.hadoop.fs.FsShell"
 	java(t, c.conf, shell, "-put", writeWords(dir), "/in").succeeds()
-	// 1024 is also MapReduce's default, so only its being set by hand can keep it.
-	c.example("wordcount", "-Dweft.map.profile=tiny", "-Dmapreduce.map.memory.mb=1024", "-Dweft.reduce.profile=tiny", "/in", "/out").succeeds()
+	// 1024 MB and 1 core are also MapReduce's defaults, so only being set by hand can keep them.
+	c.example("wordcount",
+		"-Dweft.map.profile=tiny", "-Dmapreduce.map.memory.mb=1024",
+		"-Dweft.reduce.profile=big", "-Dmapreduce.reduce.cpu.vcores=1",
+		"-Dweft.master.profile=lead", "-Dyarn.app.mapreduce.am.resource.mb=1024",
+		"/in", "/out").succeeds()
 	app := c.expectEnd(events.AppSucceeded)
 	java(t, c.conf, shell, "-get", "/out", dir+"/out").succeeds()
 	expectCounts(t, dir+"/out")
-	c.expectSizes(app.ID, map[string]string{"master": "cpu=1,memory=1536Mi", "map": "cpu=1,memory=1Gi", "reduce": "cpu=1,memory=512Mi"})
+	c.expectSizes(app.ID, map[string]string{"master": "cpu=1,memory=1Gi", "map": "cpu=1,memory=1Gi", "reduce": "cpu=1,memory=2.5Gi,licence=1"})
 }
 
 func TestAKilledJobExitsNonZero(t *testing.T) {
@@ -76,7 +83,7 @@ func TestBadSizesAreRefusedAtSubmission(t *testing.T) {
 	changed := filepath.Join(t.TempDir(), "cluster.yaml")
 	write(changed, strings.Replace(read("testdata/jobs.yaml"), "512Mi", "768Mi", 1))
 	c.weft("config", "apply", changed).succeeds()
-	c.wordCount(t.TempDir(), "-Dweft.map.profile=tiny").fails(`Exception.*profile "?tiny.*weft hadoop config`)
+	c.wordCount(t.TempDir(), "-Dweft.map.profile=tiny").fails(`Exception.*profile is tiny.*768 MB.*weft hadoop config`)
 	c.expectNoApps()
 }
 
@@ -86,14 +93,13 @@ func startForMapReduce(t *testing.T, fileSystem string, flags ...string) *cluste
 	const options = quickJVM + " -XX:+PrintCommandLineFlags"
 	settings{"fs.defaultFS": fileSystem}.write(conf + "/core-site.xml")
 	settings{
-		"mapreduce.application.classpath":                       jars + "/*",
-		"mapreduce.job.reduces":                                 reduceCount,
-		"mapreduce.admin.map.child.java.opts":                   options,
-		"mapreduce.admin.reduce.child.java.opts":                options,
-		"mapreduce.client.completion.pollinterval":              200,
-		"yarn.app.mapreduce.am.admin-command-opts":              options,
-		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 200,
-		"yarn.app.mapreduce.am.staging-dir":                     t.TempDir(),
+		"mapreduce.application.classpath":          jars + "/*",
+		"mapreduce.job.reduces":                    reduceCount,
+		"mapreduce.admin.map.child.java.opts":      options,
+		"mapreduce.admin.reduce.child.java.opts":   options,
+		"mapreduce.client.completion.pollinterval": 200,
+		"yarn.app.mapreduce.am.admin-command-opts": options,
+		"yarn.app.mapreduce.am.staging-dir":        t.TempDir(),
 		// A slow machine must not add attempts, nor cut a master's own ending short.
 		"mapreduce.map.speculative":                  false,
 		"mapreduce.reduce.speculative":               false,
