@@ -29,7 +29,7 @@ test-system:
 
 # Needs JDK 17, Maven, Python's venv, iproute2, and root or user namespaces. RUN picks tests.
 test-hadoop: build lint-hadoop
-	go test -count=1 -tags hadoop -timeout 30m -exec $(CURDIR)/e2e/hadoop/isolate -run '$(RUN)' -v ./e2e/hadoop
+	go test -count=1 -tags hadoop -parallel 2 -timeout 30m -exec $(CURDIR)/e2e/hadoop/isolate -run '$(RUN)' -v ./e2e/hadoop
 
 lint-hadoop: $(TOOLS)/classes/installed $(TOOLS)/venv/installed
 	$(TOOLS)/venv/bin/ruff check --no-cache e2e/hadoop/python

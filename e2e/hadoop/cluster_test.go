@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/weft/weft/client"
@@ -44,10 +45,14 @@ type cluster struct {
 	conf string
 	User string
 	Web  []string
-	RPC  []string
 }
 
+// ports is held while a controller is not listening on the ports that are its own.
+var ports sync.Mutex
+
 func start(t *testing.T, clusterFile string, nodes []node) *cluster {
+	ports.Lock()
+	defer ports.Unlock()
 	c := &cluster{t: t, ctx: patience(t)}
 	c.Rig = must(rig.Start(c.ctx, bin, t.TempDir(), dev.Options{Controllers: 3, Nodes: new(0)}))
 	t.Cleanup(func() { check(c.Stop()) })
@@ -93,6 +98,17 @@ func (c *cluster) explainFailure() {
 	}
 }
 
+// restart kills a controller, and starts it again once the others have a leader and meanwhile has returned.
+func (c *cluster) restart(controller string, meanwhile func()) {
+	ports.Lock()
+	defer ports.Unlock()
+	check(c.Kill(controller))
+	must(c.Leader(c.ctx))
+	meanwhile()
+	check(c.Start(controller, nil))
+	must(c.Leader(c.ctx))
+}
+
 func (c *cluster) weft(args ...string) *process {
 	return spawn(c.t, []string{"WEFT_HOME=" + c.Home}, append([]string{bin + "/weft"}, args...)...)
 }
@@ -127,10 +143,9 @@ func (c *cluster) getJSON(url string, into any) {
 // report is an application as the REST API tells it.
 type report struct{ ID, TrackingURL string }
 
-// lastReport asks the last controller, which no test kills.
 func (c *cluster) lastReport() report {
 	var list struct{ Apps struct{ App []report } }
-	c.getJSON(c.Web[len(c.Web)-1]+"/ws/v1/cluster/apps", &list)
+	c.getJSON(c.Web[0]+"/ws/v1/cluster/apps", &list)
 	return slices.MaxFunc(list.Apps.App, func(a, b report) int { return strings.Compare(a.ID, b.ID) })
 }
 

@@ -4,6 +4,7 @@ package hadoop
 
 import (
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -34,30 +35,36 @@ func TestSparkInClusterModeOutlivesTheLeader(t *testing.T) {
 	t.Parallel()
 	c := start(t, "testdata/jobs.yaml", twoNodes)
 	c.configure(t.TempDir())
-	leader := must(c.Leader(c.ctx))
-	// Each client starts at the first id, and stays while that answers.
-	ids := []string{"weft1", "weft2", "weft3"}
-	at := slices.Index([]string{"c1", "c2", "c3"}, leader)
-	ids[0], ids[at] = ids[at], ids[0]
+	// A client starts at the first id, and stays while that answers.
+	first := rmID(must(c.Leader(c.ctx)))
+	ids := append([]string{first}, slices.DeleteFunc([]string{"weft1", "weft2", "weft3"}, func(id string) bool { return id == first })...)
 	job := c.startSpark("cluster",
 		"spark.yarn.jars=local:"+must(filepath.Glob(venv + "/lib/*/site-packages/pyspark/jars"))[0]+"/*",
 		"spark.hadoop.yarn.resourcemanager.ha.rm-ids="+strings.Join(ids, ","))
 	c.expectTokenNowhere(c.Home, job.staging)
 
 	master := c.containers(c.lastReport().number())[0].ID
-	failedOver := func() bool { return strings.Contains(c.output(master), "Failing over to "+ids[1]) }
-	if now := must(c.Leader(c.ctx)); now != leader || failedOver() {
-		t.Fatalf("the master has left %s, or the leader has become %s, before the kill", leader, now)
+	talksTo := func() string {
+		moves := failover.FindAllStringSubmatch("Failing over to "+first+"\n"+c.output(master), -1)
+		return moves[len(moves)-1][1]
 	}
-	check(c.Kill(leader))
-	must(c.Leader(c.ctx))
-	job.await("the master left the dead leader", failedOver)
-	check(c.Start(leader, nil)) // the tracking link may lead through it
-	must(c.Agree(c.ctx))
+	// Once is enough, unless a busy machine has moved the lead since the job began.
+	for hit := false; !hit; {
+		leader := must(c.Leader(c.ctx))
+		hit = talksTo() == rmID(leader)
+		c.restart(leader, func() {
+			job.await("the master left the dead leader", func() bool { return talksTo() != rmID(leader) })
+		})
+	}
 
 	job.finish()
 	expect(t, c.weft("logs", "last").succeeds(), sparkAnswer)
 }
+
+var failover = regexp.MustCompile(`Failing over to (\w+)\n`)
+
+// rmID is what a client's configuration calls a controller.
+func rmID(controller string) string { return strings.Replace(controller, "c", "weft", 1) }
 
 // sparkJob is python/shuffle.py, from spark-submit.
 type sparkJob struct {
@@ -118,7 +125,7 @@ func (job *sparkJob) expectCleanRecord() {
 	app := c.lastReport()
 	_, page := c.get(app.TrackingURL, c.bearer())
 	expect(c.t, page, `<title>shuffle - Spark Jobs</title>`)
-	if status, _ := c.get(app.TrackingURL, ""); status != 401 {
+	if status, _ := c.get(app.TrackingURL, ""); status != http.StatusUnauthorized {
 		c.t.Errorf("with no credential, the tracking link gives status %d", status)
 	}
 

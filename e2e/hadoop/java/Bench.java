@@ -12,6 +12,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.YarnException;
 
 /** Runs each case as an application of its own on an idle cluster, and prints what came of it. */
 final class Bench {
@@ -54,10 +55,10 @@ final class Bench {
   }
 
   /** Gives a refusal's class as the outcome, since that is what clients act on. */
-  static String outcome(Master master, Case body) {
+  static String outcome(Master master, Case body) throws Exception {
     try {
       return body.run(master);
-    } catch (Exception refusal) {
+    } catch (YarnException refusal) {
       System.err.println(refusal);
       return refusal.getClass().getSimpleName();
     }
