@@ -117,6 +117,9 @@ func (c *cluster) weft(args ...string) *process {
 func (c *cluster) configure(conf string, flags ...string) {
 	c.conf = conf
 	check(json.Unmarshal([]byte(c.weft(append([]string{"hadoop", "config", conf, "-o", "json"}, flags...)...).succeeds()), c))
+	if slices.Contains(flags, "--privacy") { // with which a client accepts nothing less
+		expect(c.t, read(conf+"/core-site.xml"), `hadoop.rpc.protection</name><value>privacy<`)
+	}
 }
 
 func (c *cluster) bearer() string { return strings.TrimSpace(read(c.conf + "/private/bearer")) }

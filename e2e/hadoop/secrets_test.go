@@ -15,7 +15,8 @@ import (
 	"github.com/weft/weft/internal/hadoop/credentials"
 )
 
-// expectTokenNowhere searches directories for the submitter's secrets.
+// expectTokenNowhere searches directories for the submitter's secrets. The log has
+// a master's launch context sealed, so it is the node's opened copy that would show them.
 func (c *cluster) expectTokenNowhere(dirs ...string) {
 	c.t.Helper()
 	password := must(credentials.Parse(must(os.ReadFile(c.conf + "/private/token")))).Tokens[0].Token.GetPassword()
