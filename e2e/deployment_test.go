@@ -122,6 +122,12 @@ func TestSystemTheDeploymentPageWorksAndNothingIsLostOrRunTwice(t *testing.T) {
 		t.Errorf("the installed program's own cluster printed %q", hello)
 	}
 
+	// Off loopback, Hadoop's calls are encrypted, and its REST API has a certificate that others can check.
+	if nodes := d.asAnn(`cd; weft hadoop config conf && grep -q 'protection</name><value>privacy' conf/core-site.xml &&
+		curl -sSf --cacert conf/web-authority.pem -u ":$(cat conf/private/bearer)" https://c2:7405/ws/v1/cluster/nodes`); !strings.Contains(nodes, `"id":"n3:7410"`) {
+		t.Errorf("the REST API lists %s", nodes)
+	}
+
 	// One task on each node runs through all that follows, and another job waits for them.
 	long := must(d.submit("--spread node", rig.Gate))
 	d.asAnn(`echo 'test "$WORD" = sesame' > ~/check.sh; printf sesame > ~/word`)
