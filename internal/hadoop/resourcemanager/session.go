@@ -140,7 +140,7 @@ func (s *session) update(request *pb.AllocateRequest, changed tables) (*events.U
 	update := &events.Update{Session: s.announced.Session, Ack: s.heard}
 	switch {
 	case len(request.SchedulingRequests) > 0:
-		return nil, yarn.InvalidAsk.Errorf(noConstraints)
+		return nil, yarn.Exception.Errorf(noConstraints)
 	case len(s.tables) > events.MaxKeptAsks:
 		return nil, yarn.InvalidAsk.Errorf("an application can have %d requests", events.MaxKeptAsks)
 	case slices.Contains(request.Blacklist.GetAdditions(), anywhere):
