@@ -29,6 +29,7 @@ func realYARN(t *testing.T, conf string, nodes []node) {
 		"yarn.client.application-client-protocol.poll-interval-ms":         5,
 		"yarn.node-labels.enabled":                                         true,
 		"yarn.node-labels.fs-store.root-dir":                               "file://" + t.TempDir(),
+		"yarn.node-attribute.fs-store.root-dir":                            "file://" + t.TempDir(),
 		"yarn.scheduler.skip.node.multiplier":                              10_000, // a slow node must not lose its turn
 	}.write(conf + "/yarn-site.xml")
 	settings{"yarn.resource-types": "licence", "yarn.resource-types.licence.maximum-allocation": 4}.write(conf + "/resource-types.xml")
