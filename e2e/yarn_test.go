@@ -164,8 +164,22 @@ func TestAYARNMasterIsNeverGrantedMoreThanItWants(t *testing.T) {
 	late.controller, late.responseID = old, oldID
 	_, err = late.try(&pb.AllocateRequest{Asks: []*pb.Ask{row("*", 30, true)}})
 	expectClass(t, err, yarn.NotRegistered)
+
+	// One that comes back to a controller is not served from what that remembers, whether or not it has heard more.
+	for more := range int32(2) {
+		m.controller = old
+		m.register("")
+		m.allocate()
+		m.controller = 2
+		m.register("")
+		m.allocate(row("*", more, true))
+		back := *m
+		back.controller = old
+		_, err = back.try(&pb.AllocateRequest{})
+		expectClass(t, err, yarn.NotRegistered)
+	}
 	released := must(m.try(&pb.AllocateRequest{Releases: []*pb.ContainerId{first.Granted[0].Id}}))
-	if expect(released, 0, 12); len(released.Completed) != 1 || released.Completed[0].GetExitStatus() != -100 {
+	if expect(released, 0, 13); len(released.Completed) != 1 || released.Completed[0].GetExitStatus() != -100 {
 		t.Errorf("the completions are %v", released.Completed)
 	}
 	m.responseID = 1000

@@ -79,10 +79,11 @@ func (f *Finish) Check() error { return checkText("the message", f.Message, MaxM
 // Hold for the first. It also shows that the master is alive.
 type Poll struct {
 	unchecked
-	App   AppID
-	After uint64
-	Hold  time.Duration
-	Ping  bool // only show that the master is alive
+	App     AppID
+	After   uint64
+	Hold    time.Duration
+	Session uint64 // as in Update
+	Ping    bool   // only show that the master is alive
 }
 
 // Notices is the result of Poll and Update: what has happened to a master's

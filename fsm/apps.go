@@ -47,7 +47,7 @@ func (m *Machine) submit(caller events.Identity, job *events.Job, id events.AppI
 		m.note(job.Stages[i].Title(), resolution.Notes...)
 	}
 
-	if m.s.Claims.Delete(id); id == 0 {
+	if m.dropClaim(id); id == 0 {
 		m.s.LastApp++
 		id = m.s.LastApp
 	}

@@ -46,7 +46,7 @@ func (m *Machine) passDeadlines() {
 		case state.DrainEnds:
 			m.evictAll(events.NodeID(deadline.ID), deadline.At)
 		case state.ClaimEnds:
-			m.s.Claims.Delete(events.AppID(deadline.ID))
+			m.dropClaim(events.AppID(deadline.ID))
 		case state.TokenExpires:
 			m.s.Tokens.Delete(state.Token{Invite: events.Invite{Digest: deadline.Caller.Name}})
 		case state.SessionIdles:

@@ -63,7 +63,7 @@ func (m *Machine) dispatch(event events.Event) (receipt events.Receipt, err erro
 	case *events.Submit:
 		receipt.App, err = m.submit(event.From, &body.Job, body.ID)
 	case *events.ReserveApp:
-		receipt.App, err = m.reserveApp(event.From)
+		receipt.App = m.reserveApp(event.From)
 	case *events.Relay:
 		err = m.relay(event.From.Name, body)
 	case *events.Kill:

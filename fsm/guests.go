@@ -7,17 +7,37 @@ import (
 	"github.com/weft/weft/state"
 )
 
-// claimLife leaves a client time to upload what its application needs.
-const claimLife = 24 * time.Hour
+const (
+	// claimLife leaves a client time to upload what its application needs.
+	claimLife = 24 * time.Hour
+	// maxClaims of one user are kept. A client that keeps being refused leaves one each time.
+	maxClaims = 1000
+)
 
-func (m *Machine) reserveApp(caller events.Identity) (events.AppID, error) {
-	if m.s.Claims.Len() >= events.MaxLiveApps {
-		return 0, events.Refuse(events.TooLarge, "%d ids have been set aside and not used", events.MaxLiveApps)
+func (m *Machine) reserveApp(caller events.Identity) events.AppID {
+	var own []events.AppID
+	for claim := range m.s.UserClaims.From(state.UserApp{User: caller.Name, App: m.s.LastApp}) {
+		if claim.User != caller.Name {
+			break
+		}
+		own = append(own, claim.App)
+	}
+	if len(own) >= maxClaims {
+		m.dropClaim(own[len(own)-1])
 	}
 	m.s.LastApp++
-	*m.s.Claims.Edit(m.s.LastApp) = caller.Name
+	*m.s.Claims.Edit(m.s.LastApp) = state.Claim{User: caller.Name, Until: m.s.Stamp.Now + claimLife}
+	m.s.UserClaims.Put(state.UserApp{User: caller.Name, App: m.s.LastApp})
 	m.after(claimLife, state.Deadline{Kind: state.ClaimEnds, ID: uint64(m.s.LastApp)})
-	return m.s.LastApp, nil
+	return m.s.LastApp
+}
+
+func (m *Machine) dropClaim(id events.AppID) {
+	if claim := m.s.Claims.Get(id); claim != nil {
+		m.s.UserClaims.Delete(state.UserApp{User: claim.User, App: id})
+		m.s.Deadlines.Delete(state.Deadline{At: claim.Until, Kind: state.ClaimEnds, ID: uint64(id)})
+		m.s.Claims.Delete(id)
+	}
 }
 
 // checkClaim reports whether the caller has already submitted under an id that was set aside.
@@ -25,8 +45,8 @@ func (m *Machine) checkClaim(caller events.Identity, id events.AppID) (repeat bo
 	if app := m.s.Apps.Get(id); app != nil && app.User == caller.Name {
 		return true, nil
 	}
-	if user := m.s.Claims.Get(id); user == nil || *user != caller.Name {
-		return false, events.Refuse(events.Invalid, "application id %d has not been given to %s in the last day", id, caller.Name)
+	if claim := m.s.Claims.Get(id); claim == nil || claim.User != caller.Name {
+		return false, events.Refuse(events.Invalid, "application id %d has not been given to %s, or was left unused for too long", id, caller.Name)
 	}
 	return false, nil
 }

@@ -58,8 +58,8 @@ func (m *Machine) checkUpdate(id events.AppID, app *state.App, u *events.Update)
 	if u.Ack > app.LastNotice {
 		return nil, events.Refuse(events.Invalid, "notice %d cannot be acknowledged; the last is %d", u.Ack, app.LastNotice)
 	}
-	if u.Session != 0 && (app.Master == nil || app.Master.Session != u.Session) {
-		return nil, events.Refuse(events.Conflict, "the master of application %d has begun another session", id)
+	if err := app.InSession(u.Session); err != nil {
+		return nil, err
 	}
 	shapes, asks := make([]*state.Shape, len(u.Asks)), app.Asks
 	for i := range u.Asks {

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/resources"
@@ -40,6 +41,12 @@ func (s *State) EditApp(id events.AppID) *App {
 	app := s.Apps.Edit(id)
 	app.Changed = s.Index
 	return app
+}
+
+// Claim sets an id aside for a user to submit under.
+type Claim struct {
+	User  string
+	Until time.Duration
 }
 
 // AppKey finds an application by the key that its user chose.
@@ -122,6 +129,14 @@ func (s *State) MasterApp(caller events.Identity, id events.AppID) (events.AppID
 		return 0, nil, events.Refuse(events.Forbidden, "only the master that the cluster started may speak for application %d", id)
 	}
 	return id, app, nil
+}
+
+// InSession refuses a call from a session that its master has left. Zero stands for any.
+func (a *App) InSession(session uint64) error {
+	if session != 0 && (a.Master == nil || a.Master.Session != session) {
+		return events.Refuse(events.Conflict, "the master has begun another session")
+	}
+	return nil
 }
 
 // Over refuses a master's call to an application that has ended, and is nil otherwise.

@@ -27,7 +27,8 @@ type State struct {
 	Settings     Tree[Setting]
 
 	Apps        Table[events.AppID, App]
-	Claims      Table[events.AppID, string] // ids that have been set aside, and for whom
+	Claims      Table[events.AppID, Claim]
+	UserClaims  Tree[UserApp]
 	AppKeys     Tree[AppKey]
 	UserApps    Tree[UserApp]
 	Finished    Table[uint64, events.AppID] // in the order they finished
@@ -84,7 +85,7 @@ func (s *State) collections() []collection {
 		&s.nodes, &s.nodeNames, &s.loads, &s.partitions, &s.members, &s.gpus, &s.Reservations, &s.Settings,
 		&s.Apps, &s.AppKeys, &s.UserApps, &s.Finished, &s.Requests, &s.AppRequests, &s.Reruns,
 		&s.Containers, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines, &s.Doomed,
-		&s.Ledgers, &s.ledgerKeys, &s.Meters, &s.Running, &s.Held, &s.Dependents, &s.Parties, &s.Tokens, &s.Claims,
+		&s.Ledgers, &s.ledgerKeys, &s.Meters, &s.Running, &s.Held, &s.Dependents, &s.Parties, &s.Tokens, &s.Claims, &s.UserClaims,
 	}
 }
 

@@ -62,6 +62,8 @@ func (l *Leader) poll(caller events.Identity, poll *events.Poll, timeUp bool) (e
 	switch {
 	case app.State.Final():
 		return id, nil, app.Over(id)
+	case app.InSession(poll.Session) != nil:
+		return id, nil, app.InSession(poll.Session)
 	case poll.Ping:
 		return id, events.Notices{Timeout: l.view.Config.Timeouts.Master}, nil
 	case timeUp || app.LastNotice > poll.After:

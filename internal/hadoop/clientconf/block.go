@@ -1,53 +1,63 @@
 package clientconf
 
 import (
-	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"html"
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/weft/weft/internal/hadoop/conf"
 )
 
 const (
-	opening = "<!-- From here on, \"weft hadoop config\" replaces all. -->\n"
+	opening = `<!-- From here on, "weft hadoop config" replaces all. -->`
 	closing = "</configuration>"
 )
 
-var ownBlock = regexp.MustCompile(`(?s)` + regexp.QuoteMeta(strings.TrimSpace(opening)) + `.*` + closing)
-
 // amended returns a file with Weft's properties at its end, where they win over any before.
-func amended(path string, add func(site properties) properties) ([]byte, error) {
-	text, err := os.ReadFile(path)
+func amended(path string, add func(site properties) (properties, error)) ([]byte, error) {
+	var existing conf.Config
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		text, err = []byte("<?xml version=\"1.0\"?>\n<configuration>\n"+closing+"\n"), nil
+		data, err = []byte("<?xml version=\"1.0\"?>\n<configuration/>\n"), nil
+	} else if err == nil {
+		err = existing.Load(path)
 	}
 	if err != nil {
 		return nil, err
 	}
-	text = bytes.Replace(ownBlock.ReplaceAllLiteral(text, []byte(closing)), []byte("<configuration/>"), []byte("<configuration>\n"+closing), 1)
-	var file struct {
-		Property []struct {
-			Name  string `xml:"name"`
-			Value string `xml:"value"`
-		} `xml:"property"`
+	text := strings.Replace(string(data), "<configuration/>", "<configuration>\n"+closing, 1)
+	end := strings.LastIndex(text, closing)
+	if end < 0 {
+		return nil, fmt.Errorf("%s must be UTF-8, and end with %s", path, closing)
 	}
-	end := bytes.LastIndex(text, []byte(closing))
-	if err := xml.Unmarshal(text, &file); err != nil || end < 0 {
-		return nil, errors.Join(fmt.Errorf("%s is not a Hadoop configuration", path), err)
+	own, _, hasBlock := strings.Cut(text[:end], opening)
+	var site conf.Config
+	for _, p := range existing.Properties {
+		if !hasBlock || p.File != path || p.Line <= strings.Count(own, "\n")+1 {
+			site.Add(p)
+		}
 	}
-	site := properties{}
-	for _, property := range file.Property {
-		site[strings.TrimSpace(property.Name)] = strings.TrimSpace(property.Value)
+	values := properties{}
+	for _, p := range site.Properties {
+		if inForce := site.InForce(p.Name); inForce != nil {
+			values[p.Name] = strings.TrimSpace(inForce.Value)
+		}
 	}
-	block, added := []byte(opening), add(site)
+	added, err := add(values)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	file := []byte(own + opening + "\n")
 	for _, name := range slices.Sorted(maps.Keys(added)) {
-		block = fmt.Appendf(block, "  <property><name>%s</name><value>%s</value></property>\n", html.EscapeString(name), html.EscapeString(added[name]))
+		if p := site.InForce(name); p != nil && p.Final && values[name] != added[name] {
+			return nil, fmt.Errorf("%s, line %d: %s is final, but Weft must set it; take out its <final>", p.File, p.Line, name)
+		}
+		file = fmt.Appendf(file, "  <property><name>%s</name><value>%s</value></property>\n", html.EscapeString(name), html.EscapeString(added[name]))
 	}
-	return slices.Concat(text[:end], block, text[end:]), nil
+	return append(file, text[end:]...), nil
 }

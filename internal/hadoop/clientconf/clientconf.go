@@ -54,11 +54,13 @@ func Write(dir string, access Access, privacy bool) error {
 	}
 	privacy = privacy || slices.ContainsFunc(access.Controllers, func(address string) bool { return !transport.IsLocal(address) })
 	files := map[string][]byte{}
-	for name, add := range map[string]func(site properties) properties{
-		"core-site.xml":      func(site properties) properties { return core(site, filepath.Join(private, "token"), privacy) },
-		"yarn-site.xml":      func(properties) properties { return yarnSite(access.Controllers) },
-		"mapred-site.xml":    func(site properties) properties { return mapred(site, access.Profiles) },
-		"resource-types.xml": func(properties) properties { return resourceTypes(access.Types) },
+	for name, add := range map[string]func(site properties) (properties, error){
+		"core-site.xml": func(site properties) (properties, error) {
+			return core(site, filepath.Join(private, "token"), privacy), nil
+		},
+		"yarn-site.xml":      func(properties) (properties, error) { return yarnSite(access.Controllers), nil },
+		"mapred-site.xml":    func(site properties) (properties, error) { return mapred(site, access.Profiles) },
+		"resource-types.xml": func(properties) (properties, error) { return resourceTypes(access.Types), nil },
 	} {
 		if files[name], err = amended(filepath.Join(dir, name), add); err != nil {
 			return err
@@ -129,12 +131,15 @@ func yarnSite(controllers []string) properties {
 	return p
 }
 
-func mapred(site properties, profiles map[string]Size) properties {
+func mapred(site properties, profiles map[string]Size) (properties, error) {
 	sizes := map[string]resources.Named{}
 	for name, size := range profiles {
 		sizes[name] = size
 	}
-	p := mapreduce.Properties(sizes, site)
+	p, err := mapreduce.Properties(sizes, site)
+	if err != nil {
+		return nil, err
+	}
 	p["mapreduce.framework.name"] = "yarn"
 	return unlessSet(p, site, properties{
 		// A client must find this empty, though an empty value would be ignored. A master
@@ -142,7 +147,7 @@ func mapred(site properties, profiles map[string]Size) properties {
 		"mapreduce.jobhistory.address":                           "${env.WEFT_HISTORY_HOST:-}",
 		"yarn.app.mapreduce.am.admin.user.env.WEFT_HISTORY_HOST": "localhost",
 		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms":  "250",
-	})
+	}), nil
 }
 
 func resourceTypes(types map[string]string) properties {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -135,4 +136,9 @@ func EncodeToken(token *pb.Token) []byte {
 	b = appendField(b, token.GetPassword())
 	b = appendField(b, token.GetKind())
 	return appendField(b, token.GetService())
+}
+
+// Remove takes out the tokens of a kind.
+func (c *Credentials) Remove(kind string) {
+	c.Tokens = slices.DeleteFunc(c.Tokens, func(t NamedToken) bool { return t.Token.GetKind() == kind })
 }

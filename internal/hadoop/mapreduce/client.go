@@ -23,6 +23,8 @@ const (
 	// unset marks a number that the user did not give. Hadoop allows only digits there.
 	unset = "00"
 
+	taskOptions = "mapred.child.java.opts" // for maps and reduces that have none of their own
+
 	envPrefix   = "WEFT_MR_"
 	envProperty = "yarn.app.mapreduce.am.admin.user.env." + envPrefix
 )
@@ -66,7 +68,14 @@ func sizeOf(size resources.Named) (memory, cores string) {
 
 // Properties returns what a client's mapred-site.xml needs. site has that file's
 // own, which stand for whatever no profile gives.
-func Properties(profiles map[string]resources.Named, site map[string]string) map[string]string {
+func Properties(profiles map[string]resources.Named, site map[string]string) (map[string]string, error) {
+	for _, r := range append(tasks, master) {
+		for exact, plain := range map[string]string{r.exactMemory: r.memory, r.exactCores: r.cores} {
+			if site[exact] != "" && len(profiles) > 0 {
+				return nil, fmt.Errorf("%s would override every profile; set %s in its place", exact, plain)
+			}
+		}
+	}
 	p := map[string]string{}
 	variable := func(name string) string { return "${" + name + "}" }
 	send := func(r role, what, property string) { p[envProperty+r.name+"_"+what] = variable(property) }
@@ -80,7 +89,7 @@ func Properties(profiles map[string]resources.Named, site map[string]string) map
 		send(r, "exact_cores", r.exactCores)
 		send(r, "options", r.options)
 	}
-	p[envProperty+"task_options"] = variable("mapred.child.java.opts")
+	p[envProperty+"task_options"] = variable(taskOptions)
 
 	// The controller sizes the master, and needs only to know what was not set by hand.
 	p[master.memory], p[master.cores] = unset+cmp.Or(site[master.memory], master.stockMemory), unset+cmp.Or(site[master.cores], "1")
@@ -91,8 +100,17 @@ func Properties(profiles map[string]resources.Named, site map[string]string) map
 		chosen := variable("weft." + r.name + ".profile")
 		p[r.memory], p[r.cores] = variable(entry(chosen, "mb")), variable(entry(chosen, "vcores"))
 		send(r, "copy", "weft.profiles."+chosen)
+		_, siteHeap := heapOf(cmp.Or(site[r.options], site[taskOptions]))
+		if siteHeap {
+			p[r.options] = variable(entry(chosen, "options"))
+		}
 		add := func(profile string, size resources.Named) {
 			memory, cores := sizeOf(size)
+			if siteHeap && memory != "" { // the site's heap goes with the site's size
+				p[entry(profile, "options")] = heapOption.ReplaceAllString(cmp.Or(site[r.options], site[taskOptions]), "") + " " + unsetOptions
+			} else if siteHeap {
+				p[entry(profile, "options")] = cmp.Or(site[r.options], variable(taskOptions))
+			}
 			// With -1, MapReduce sizes a task by its heap.
 			p[entry(profile, "mb")], p[entry(profile, "vcores")] = cmp.Or(memory, site[r.memory], "-1"), unset+cmp.Or(cores, site[r.cores], "1")
 			p["weft.profiles."+profile] = summary(size)
@@ -102,7 +120,7 @@ func Properties(profiles map[string]resources.Named, site map[string]string) map
 		}
 		add(noProfile, nil)
 	}
-	return p
+	return p, nil
 }
 
 // summary is the part of a profile that a client has a copy of.

@@ -11,6 +11,7 @@ import (
 const (
 	maxContextBytes = 2 << 20
 	maxHeldBytes    = 256 << 20
+	maxHeldByOne    = maxHeldBytes / 8 // so that one master cannot hold up the rest
 	contextLife     = 10 * time.Minute
 )
 
@@ -30,6 +31,7 @@ type contexts struct {
 	mu    sync.Mutex
 	held  map[contextKey]heldContext
 	bytes int
+	byOne map[yarn.Attempt]int
 }
 
 // hold keeps the first context that it is given for a container.
@@ -43,10 +45,13 @@ func (c *contexts) hold(key contextKey, data []byte) error {
 		return yarn.Exception.Errorf("the launch context has %d bytes, above the limit of %d MiB", len(data), maxContextBytes>>20)
 	case c.bytes+len(data) > maxHeldBytes:
 		return yarn.Exception.Errorf("this node holds its limit of %d MiB of launch contexts; try again", maxHeldBytes>>20)
+	case c.byOne[key.attempt]+len(data) > maxHeldByOne:
+		return yarn.Exception.Errorf("this node holds its limit of %d MiB of launch contexts for %s; try again", maxHeldByOne>>20, key.attempt.Name())
 	case c.held == nil:
-		c.held = map[contextKey]heldContext{}
+		c.held, c.byOne = map[contextKey]heldContext{}, map[yarn.Attempt]int{}
 	}
 	c.held[key], c.bytes = heldContext{data, time.Now()}, c.bytes+len(data)
+	c.byOne[key.attempt] += len(data)
 	return nil
 }
 
@@ -69,6 +74,13 @@ func (c *contexts) expire(now time.Time) {
 }
 
 func (c *contexts) drop(key contextKey) {
-	c.bytes -= len(c.held[key].data)
+	held, found := c.held[key]
+	if !found {
+		return
+	}
+	c.bytes -= len(held.data)
+	if c.byOne[key.attempt] -= len(held.data); c.byOne[key.attempt] == 0 {
+		delete(c.byOne, key.attempt)
+	}
 	delete(c.held, key)
 }

@@ -73,9 +73,11 @@ func complete(data []byte, attempt yarn.Attempt, launch *events.Launch) (complet
 			return nil, nil, fmt.Errorf("its tokens cannot be read: %w", err)
 		}
 	}
+	// A master that runs in its submitter's process passes on all that they hold.
+	held.Remove(yarn.UserTokenKind)
 	if launch.MasterAttempt != 0 {
 		// One that a submitter had from a master of its own might be chosen instead.
-		held.Tokens = slices.DeleteFunc(held.Tokens, func(t credentials.NamedToken) bool { return t.Token.GetKind() == yarn.MasterTokenKind })
+		held.Remove(yarn.MasterTokenKind)
 		held.Tokens = append(held.Tokens, credentials.NamedToken{Token: yarn.MasterToken(attempt, launch.Guest.Password)})
 	}
 	context.Tokens = held.Bytes()

@@ -37,7 +37,7 @@ func (m *Manager) register(ctx context.Context, attempt yarn.Attempt, request *p
 	if err != nil {
 		return nil, err
 	}
-	s := newSession(m, attempt, app, events.Announcement{
+	s := newSession(m, view, attempt, events.Announcement{
 		Session: transport.RandomID(), Host: request.GetHost(), Port: int(request.GetPort()), URL: request.GetTrackingUrl(),
 	})
 	if err := m.cluster.Call(ctx, attempt.Master(), &events.Update{Announce: new(s.announced)}, nil); err != nil {

@@ -31,10 +31,15 @@ func (m *Manager) Proxy(onLoopback bool) http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET /proxy/{app}/{page...}", m.serve(func(v *visit, w http.ResponseWriter, r *http.Request) error {
 		id, target, err := v.pagesOf(r.PathValue("app"))
-		if err == nil {
-			proxyTo(target, proxyPath(id), v.caller.Name, way).ServeHTTP(w, r)
+		if err != nil {
+			return err
 		}
-		return err
+		// All share an origin, so another's scripts could otherwise read the rest with the viewer's rights.
+		if v.view.Apps.Get(id.App).User != v.caller.Name {
+			w.Header().Set("Content-Security-Policy", "sandbox allow-scripts")
+		}
+		proxyTo(target, proxyPath(id), v.caller.Name, way).ServeHTTP(w, r)
+		return nil
 	}))
 	return routes
 }

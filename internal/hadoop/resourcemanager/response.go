@@ -65,6 +65,20 @@ func (s *session) addGrants(response *pb.AllocateResponse, view *state.State, no
 	}
 }
 
+// nodesUsed takes them all to be well, so that a master that has moved is told of any that is not.
+func nodesUsed(view *state.State, app events.AppID) map[string]pb.NodeState {
+	nodes := map[string]pb.NodeState{}
+	for _, id := range view.RequestsOf(app) {
+		request := view.Requests.Get(id)
+		for _, list := range []state.List{request.Live, request.Ended} {
+			for _, c := range view.Walk(list, state.ByRequest) {
+				nodes[view.NodeName(c.Node)] = pb.NodeState_NS_RUNNING
+			}
+		}
+	}
+	return nodes
+}
+
 // changedNodes tells a master of the nodes that it has used, where it may have left data.
 func (s *session) changedNodes(view *state.State) (reports []*pb.NodeReport) {
 	if time.Since(s.nodesChecked) < time.Second {

@@ -48,10 +48,11 @@ type session struct {
 	nodesChecked     time.Time
 }
 
-func newSession(m *Manager, attempt yarn.Attempt, app *state.App, announced events.Announcement) *session {
+func newSession(m *Manager, view *state.State, attempt yarn.Attempt, announced events.Announcement) *session {
+	app := view.Apps.Get(attempt.App)
 	return &session{
 		Manager: m, attempt: attempt, user: app.User, settings: app.Job.Guest.Settings, announced: announced,
-		tables: tables{}, committed: app.Acked, nodes: map[string]pb.NodeState{},
+		tables: tables{}, committed: app.Acked, nodes: nodesUsed(view, attempt.App),
 	}
 }
 
@@ -70,7 +71,8 @@ func (s *session) allocate(ctx context.Context, request *pb.AllocateRequest) (*p
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.acknowledge(request.GetResponseId()); err != nil {
-		return nil, err
+		// It is not out of step if it has been with another controller meanwhile.
+		return nil, cmp.Or(s.cluster.Call(ctx, s.attempt.Master(), &events.Poll{Ping: true, Session: s.announced.Session}, nil), err)
 	}
 	changed, err := s.tables.amended(request.Asks)
 	if err != nil {
@@ -176,7 +178,7 @@ func (s *session) update(request *pb.AllocateRequest, changed tables) (*events.U
 func (s *session) send(ctx context.Context, update *events.Update) (notices events.Notices, err error) {
 	master := s.attempt.Master()
 	if len(update.Asks)+len(update.Release)+len(update.Avoid)+len(update.Allow) == 0 && update.Announce == nil && s.heard < s.committed+maxUnacknowledged {
-		err = s.cluster.Call(ctx, master, &events.Poll{After: s.heard}, &notices)
+		err = s.cluster.Call(ctx, master, &events.Poll{After: s.heard, Session: update.Session}, &notices)
 		return notices, err
 	}
 	asks, releases := update.Asks, update.Release

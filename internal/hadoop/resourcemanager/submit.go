@@ -112,7 +112,7 @@ func launchOf(id yarn.Attempt, context *pb.LaunchContext) ([]byte, error) {
 	if err != nil {
 		return nil, yarn.Exception.Errorf("the master's credentials: %v", err)
 	}
-	held.Tokens = slices.DeleteFunc(held.Tokens, func(t credentials.NamedToken) bool { return t.Token.GetKind() == yarn.UserTokenKind })
+	held.Remove(yarn.UserTokenKind)
 	context.Tokens = held.Bytes()
 	context.Environment = append(context.Environment, &pb.Pair{Key: new("APPLICATION_WEB_PROXY_BASE"), Value: new(proxyPath(id))})
 	context.ProtoReflect().SetUnknown(nil)
