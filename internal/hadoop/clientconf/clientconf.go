@@ -145,7 +145,7 @@ func mapred(site properties, profiles map[string]Size) (properties, error) {
 		// A client must find this empty, though an empty value would be ignored. A master
 		// must not: it never calls the address, but throws unless it can make a link of it.
 		"mapreduce.jobhistory.address":                           "${env.WEFT_HISTORY_HOST:-}",
-		"yarn.app.mapreduce.am.admin.user.env.WEFT_HISTORY_HOST": "localhost",
+		"yarn.app.mapreduce.am.admin.user.env.WEFT_HISTORY_HOST": mapreduce.NoHistoryHost,
 		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms":  "250",
 	}), nil
 }

@@ -18,6 +18,9 @@ import (
 // Type is the type of a MapReduce application.
 const Type = "MAPREDUCE"
 
+// NoHistoryHost is what a master is told where there is no history server.
+const NoHistoryHost = "localhost"
+
 const (
 	noProfile = "-"
 	// unset marks a number that the user did not give. Hadoop allows only digits there.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/hadoop/mapreduce"
 	"github.com/weft/weft/internal/hadoop/pb"
 	"github.com/weft/weft/internal/hadoop/yarn"
 	"github.com/weft/weft/state"
@@ -88,6 +89,9 @@ func (m *Manager) finish(ctx context.Context, attempt yarn.Attempt, request *pb.
 	}
 	last := *app.Master
 	last.URL, last.Progress = request.GetTrackingUrl(), 100
+	if app.Job.Guest.Type == mapreduce.Type && strings.Contains(last.URL, "//"+mapreduce.NoHistoryHost+":") {
+		last.URL = ""
+	}
 	status := request.GetStatus()
 	finish := &events.Finish{
 		Failed: status != pb.FinalStatus_APP_SUCCEEDED && status != pb.FinalStatus_APP_ENDED, Killed: status == pb.FinalStatus_APP_KILLED,
