@@ -88,3 +88,11 @@ type Source struct {
 	From   string `json:"from"`             // "given", "profile NAME" or "default"
 	Change string `json:"change,omitempty"` // what normalization did to it
 }
+
+// Listed makes every list in waits an array in JSON, even an empty one.
+func Listed(waits []Wait) []Wait {
+	for i, wait := range waits {
+		waits[i].Blockers, waits[i].Fixes = append([]Blocker{}, wait.Blockers...), append([]Fix{}, wait.Fixes...)
+	}
+	return append([]Wait{}, waits...)
+}

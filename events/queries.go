@@ -69,6 +69,7 @@ type ListContainers struct {
 	unchecked
 	App   AppID // zero stands for every application
 	All   bool  // ended ones too
+	Node string // if not empty, only those there
 	After uint64
 }
 

@@ -38,3 +38,10 @@ func (a *Authority) ForBrowsers(host string) (authority string, certificate tls.
 	signed, err := x509.CreateCertificate(rand.Reader, leaf, parent, key.Public(), parentKey)
 	return toPEM("CERTIFICATE", root), tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}, errors.Join(bad, err)
 }
+
+// Bearer is a token for those who cannot show a certificate, and where to use it.
+type Bearer struct {
+	Token   string    `json:"token"`
+	Expires time.Time `json:"expires"`
+	URL     string    `json:"url"`
+}

@@ -36,6 +36,7 @@ func Command() *cobra.Command {
 	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), c.why(), c.kill(), c.rerun(), c.move(), login(), c.hadoop())
 	group(root, "Reading", c.status(), c.apps(), c.containers(), c.nodes(), c.labels(), c.queues(), c.usage())
 	group(root, "Administration", c.config(), c.importCommand(), c.label(), c.node(), c.invite(), c.revoke(), c.credentials(), c.backup(), c.doctor(), c.simulate())
+	group(root, "The web", c.ui(), c.token())
 	group(root, "Running a cluster", devCommand(), controller.Command(), agent.Command())
 	return root
 }

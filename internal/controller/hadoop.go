@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/hadoop/clientconf"
 	"github.com/weft/weft/internal/hadoop/resourcemanager"
 	"github.com/weft/weft/internal/hadoop/yarn"
+	"github.com/weft/weft/internal/web"
 	"github.com/weft/weft/state"
 	"github.com/weft/weft/transport"
 )
@@ -36,8 +37,8 @@ func (a adapted) Password(id events.Identity) []byte { return a.keys.Password(id
 
 func (a adapted) ProxyURL() string { return transport.ProxyPort.URL(a.address) }
 
-// serveHadoop serves YARN's protocols until ctx ends.
-func (c *controller) serveHadoop(ctx context.Context, place Place, fail func(error)) error {
+// serveAdapters serves YARN's protocols, the HTTP API and the pages until ctx ends.
+func (c *controller) serveAdapters(ctx context.Context, place Place, fail func(error)) error {
 	listener, err := net.Listen("tcp", place.listenAt(transport.HadoopPort))
 	if err != nil {
 		return err
@@ -49,8 +50,10 @@ func (c *controller) serveHadoop(ctx context.Context, place Place, fail func(err
 	}()
 	routes := http.NewServeMux()
 	c.hadoop.AddREST(routes)
+	routes.Handle(web.Root+"/", web.API(adapted{c}))
+	routes.Handle("/", web.Pages(adapted{c}))
 	return errors.Join(
-		c.servePages(ctx, place, transport.PagesPort, routes),
+		c.servePages(ctx, place, transport.PagesPort, web.OwnOrigins(adapted{c}, routes)),
 		c.servePages(ctx, place, transport.ProxyPort, c.hadoop.Proxy(transport.IsLocal(place.Address))))
 }
 

@@ -26,7 +26,7 @@ func (c *controller) servePages(ctx context.Context, place Place, port transport
 	}
 	listener, err := net.Listen("tcp", place.listenAt(port))
 	if err == nil {
-		serveHTTP(ctx, listener, config, http.NewCrossOriginProtection().Handler(handler))
+		serveHTTP(ctx, listener, config, handler)
 	}
 	return err
 }

@@ -12,10 +12,13 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/web"
 	"github.com/weft/weft/transport"
 )
 
 const leaderPatience = 5 * time.Second
+
+var people = []events.Role{events.RoleAdmin, events.RoleUser}
 
 // request is one that the HTTPS port has admitted.
 type request struct {
@@ -30,7 +33,6 @@ func (c *controller) serveWeb(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	people := []events.Role{events.RoleAdmin, events.RoleUser}
 	routes := http.NewServeMux()
 	route := func(pattern string, handle func(request) error, roles ...events.Role) {
 		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -48,6 +50,8 @@ func (c *controller) serveWeb(ctx context.Context, address string) error {
 	route("POST /join", c.serveJoin)
 	route("GET /metrics", c.metricsHandler(), people...)
 	route("GET /hadoop", c.serveAccess, people...)
+	route("GET /token", c.serveToken, people...)
+	routes.Handle(web.Root+"/", web.OwnOrigins(adapted{c}, web.API(adapted{c})))
 	route("GET /backup", c.serveBackup, events.RoleAdmin)
 	route("PUT /files/{user}/{hash}", c.whenReady(onFile(c.putFile)), people...)
 	route("POST /files/{user}/{hash}", c.whenReady(onFile(c.spreadFile)), people...)

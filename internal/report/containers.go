@@ -15,11 +15,15 @@ func containers(view *state.State, caller events.Identity, q *events.ListContain
 		}
 		first = max(first, app.FirstContainer)
 	}
+	node := view.NodeNamed(q.Node)
+	if node == 0 && q.Node != "" {
+		return nil, events.Refuse(events.NotFound, "there is no node %.64q", q.Node)
+	}
 	// Neighbours mostly share a request, so its part is described once for them.
 	var current events.RequestID
 	var shared events.ContainerInfo
 	return page(view.Containers.From(first), func(id events.ContainerID, c *state.Container) (events.ContainerInfo, int) {
-		if !q.All && c.Phase == events.Ended {
+		if !q.All && c.Phase == events.Ended || node != 0 && c.Node != node {
 			return events.ContainerInfo{}, 0
 		}
 		if c.Request != current {

@@ -66,12 +66,8 @@ func (m *Manager) AddREST(routes *http.ServeMux) {
 // serve admits a person by their token, and writes errors as YARN does.
 func (m *Manager) serve(handle func(*visit, http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, token, basic := r.BasicAuth()
-		if !basic {
-			_, token, _ = strings.Cut(r.Header.Get("Authorization"), " ")
-		}
 		var v *visit
-		who, err := m.checkBearer(r.Context(), token)
+		who, err := m.checkBearer(r)
 		if err == nil {
 			v, err = m.begin(r.Context(), who)
 		}

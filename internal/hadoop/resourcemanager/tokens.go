@@ -1,9 +1,11 @@
 package resourcemanager
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"encoding/base64"
+	"net/http"
 	"strings"
 	"time"
 
@@ -23,7 +25,7 @@ type caller struct {
 
 func (c caller) checkExpiry() error {
 	if time.Now().After(c.expires) {
-		return events.Refuse(events.Unauthenticated, `the token of %s expired at %s; run "weft hadoop config" again`, c.Identity, c.expires.UTC().Format(time.RFC3339))
+		return events.Refuse(events.Unauthenticated, `the token of %s expired at %s; get another with "weft ui", "weft token" or "weft hadoop config"`, c.Identity, c.expires.UTC().Format(time.RFC3339))
 	}
 	return nil
 }
@@ -58,12 +60,22 @@ func Bearer(token *pb.Token) string {
 	return base64.RawURLEncoding.EncodeToString(token.Identifier) + "." + base64.RawURLEncoding.EncodeToString(token.Password)
 }
 
-func (m *Manager) checkBearer(ctx context.Context, text string) (caller, error) {
+// Authenticate says which person's token a request has. It does not know of revocations.
+func (m *Manager) Authenticate(r *http.Request) (events.Identity, error) {
+	who, err := m.checkBearer(r)
+	return who.Identity, cmp.Or(err, who.checkExpiry()) // a master's has always expired
+}
+
+func (m *Manager) checkBearer(r *http.Request) (caller, error) {
+	_, text, basic := r.BasicAuth()
+	if !basic {
+		_, text, _ = strings.Cut(r.Header.Get("Authorization"), " ")
+	}
 	first, second, _ := strings.Cut(strings.TrimSpace(text), ".")
 	identifier, _ := base64.RawURLEncoding.DecodeString(first) // what cannot be read does not match
 	given, _ := base64.RawURLEncoding.DecodeString(second)
-	if who, password, err := m.authenticate(ctx, identifier); err == nil && hmac.Equal(given, password) {
+	if who, password, err := m.authenticate(r.Context(), identifier); err == nil && hmac.Equal(given, password) {
 		return who, nil
 	}
-	return caller{}, events.Refuse(events.Unauthenticated, `this needs the token that "weft hadoop config" writes to private/bearer, as a bearer token or as a password`)
+	return caller{}, events.Refuse(events.Unauthenticated, `this needs a token from "weft token" or "weft hadoop config", as a bearer token or as a password`)
 }

@@ -1,0 +1,78 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/hadoop/resourcemanager"
+	"github.com/weft/weft/state"
+	"github.com/weft/weft/transport"
+)
+
+// Authenticate takes a certificate on the port that asks for one, and a token on any.
+func (a adapted) Authenticate(r *http.Request) (events.Identity, error) {
+	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
+		return a.authorize(r, people)
+	}
+	caller, err := a.hadoop.Authenticate(r)
+	if err == nil {
+		err = a.trust(caller)
+	}
+	return caller, err
+}
+
+func (a adapted) ViewAt(ctx context.Context, at events.WallTime) (*state.State, events.Stamp, error) {
+	view, err := a.Current(ctx)
+	return view, a.replica.Clock()(), err
+}
+
+func (a adapted) Ask(ctx context.Context, caller events.Identity, at events.WallTime, body events.Body, result any) error {
+	return a.Call(ctx, caller, body, result)
+}
+
+func (a adapted) Samples(from, until events.WallTime, most int) []events.Sample { return nil }
+
+func (a adapted) HistoryFrom() events.WallTime { return 0 }
+
+func (a adapted) Controllers(ctx context.Context) []events.ControllerInfo {
+	members := a.replica.Members()
+	ids := make([]events.Identity, len(members))
+	for i, member := range members {
+		ids[i] = member.Identity
+	}
+	infos := a.survey(ctx, ids, false)
+	for i, member := range members {
+		if infos[i].Name == "" {
+			infos[i] = events.ControllerInfo{Name: member.Name, Address: member.Address, Role: "unreachable", Hears: []string{}}
+		}
+	}
+	return infos
+}
+
+func (a adapted) Origins() (origins []string) {
+	for _, member := range a.replica.Members() {
+		origins = append(origins, transport.PagesPort.URL(member.Address))
+	}
+	return origins
+}
+
+// serveToken trades a certificate for a token that lasts no longer than one does.
+func (c *controller) serveToken(r request) error {
+	life, bad := time.ParseDuration(r.URL.Query().Get("life"))
+	view, err := adapted{c}.Current(r.Context())
+	if err := errors.Join(err, view.Trust(r.caller)); err != nil {
+		return err
+	}
+	party, _ := view.Party(r.caller.Role, r.caller.Name)
+	if bad != nil || life <= 0 {
+		return events.Refuse(events.Invalid, "a token's life must be a time above zero")
+	}
+	expires := time.Now().Add(min(life, party.Life)).UTC()
+	return json.NewEncoder(r.response).Encode(transport.Bearer{
+		Token: resourcemanager.Bearer(c.hadoop.UserToken(r.caller, expires)), Expires: expires, URL: transport.PagesPort.URL(c.address),
+	})
+}
