@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,14 +16,19 @@ import (
 
 // Authenticate takes a certificate on the port that asks for one, and a token on any.
 func (a adapted) Authenticate(r *http.Request) (events.Identity, error) {
-	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
-		return a.authorize(r, people)
-	}
 	caller, err := a.hadoop.Authenticate(r)
-	if err == nil {
-		err = a.trust(caller)
+	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
+		caller, err = a.authorize(r, people)
 	}
-	return caller, err
+	if err != nil {
+		return caller, err
+	}
+	// Without a leader, the status is still worth showing, and the rest will say why not.
+	view := a.View()
+	if a.checkReady() == nil {
+		view, err = a.Current(r.Context())
+	}
+	return caller, cmp.Or(err, view.Trust(caller))
 }
 
 func (a adapted) ViewAt(ctx context.Context, at events.WallTime) (*state.State, events.Stamp, error) {

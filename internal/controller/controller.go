@@ -93,7 +93,7 @@ func Run(outer context.Context, dir string) (err error) {
 	defer stop(nil)
 	c.hadoop = resourcemanager.New(adapted{c})
 	if err := errors.Join(
-		c.serveWeb(ctx, settings.listenAt(transport.WebPort)), c.serveHadoop(ctx, settings.Place, stop), c.bus.ServeDirect(c.serveDirect, c.serveAnyone),
+		c.serveWeb(ctx, settings.listenAt(transport.WebPort)), c.serveAdapters(ctx, settings.Place, stop), c.bus.ServeDirect(c.serveDirect, c.serveAnyone),
 	); err != nil {
 		return err
 	}
