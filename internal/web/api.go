@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -77,7 +78,7 @@ func API(cluster Cluster) http.Handler {
 }
 
 func add[In, Out any](api huma.API, method, path, summary string, answer func(*visit, *In) (Out, error)) {
-	operation := huma.Operation{OperationID: huma.GenerateOperationID(method, path, nil), Method: method, Path: path, Summary: summary}
+	operation := huma.Operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "-", "{id}", "by-id").Replace(path), Method: method, Path: path, Summary: summary}
 	huma.Register(api, operation, func(ctx context.Context, in *In) (*struct{ Body Out }, error) {
 		out, err := answer(ctx.Value(visitKey{}).(*visit), in)
 		if err != nil {
