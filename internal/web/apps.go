@@ -88,7 +88,7 @@ func (v *visit) command(body events.Body) (Accepted, error) {
 func (v *visit) kill(in *OneApp) (Accepted, error) { return v.command(&events.Kill{App: in.ID}) }
 
 func (v *visit) submit(in *struct {
-	RawBody []byte `contentType:"application/json" doc:"A job file, in JSON or YAML. Give it a key, so that it is safe to repeat."`
+	RawBody []byte `contentType:"application/yaml" doc:"A job file, in JSON or YAML. Give it a key, so that it is safe to repeat."`
 }) (Accepted, error) {
 	var spec jobspec.Job
 	var job events.Job
