@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/weft/weft/client"
+	"github.com/weft/weft/internal/dev"
+)
+
+func (u *yarnUser) fetch(controller int, path string) {
+	request := must(http.NewRequestWithContext(u.ctx, "GET", u.Web[controller]+"/api/v1"+path, nil))
+	request.SetBasicAuth("", u.bearer)
+	response, err := http.DefaultClient.Do(request)
+	check(err)
+	must(io.Copy(io.Discard, response.Body))
+	if check(response.Body.Close()); response.StatusCode != http.StatusOK {
+		panic(path + ": " + response.Status)
+	}
+}
+
+func (c *cluster) startMasters(count int) (masters []*client.Master) {
+	for range count {
+		masters = append(masters, must(c.Weft.StartMaster(c.ctx, client.Job{})))
+	}
+	return masters
+}
+
+// BenchmarkReading times each command and page with 100,000 live containers on 5,000 nodes.
+func BenchmarkReading(b *testing.B) {
+	c := start(b, dev.Options{Controllers: 3, Nodes: new(0)})
+	c.simulateNodes(5000, client.Amounts{"cpu": "20", "memory": "64Gi"})
+	c.burst(c.startMasters(100), 1000)
+	c.submit(10, "")
+	ann := c.yarnUser("ann")
+	measure := func(name string, read func()) {
+		b.Run(name, func(b *testing.B) {
+			var times []float64
+			for b.Loop() {
+				began := time.Now()
+				read()
+				times = append(times, float64(time.Since(began).Milliseconds()))
+			}
+			reportMedian(b, times, "ms")
+		})
+	}
+	weft := func(line string) {
+		command := exec.Command(filepath.Join(bin, "weft"), strings.Fields(line)...)
+		command.Env = append(os.Environ(), "WEFT_HOME="+c.Home)
+		check(command.Run())
+	}
+	for _, line := range []string{"status", "apps", "nodes", "queues", "labels", "usage", "containers", "containers -o json", "containers --app 1", "why last", "events -n 20"} {
+		measure("weft "+line, func() { weft(line) })
+	}
+	for _, page := range []string{"status", "overview", "series", "queues", "nodes?limit=10000", "apps", "apps/1/containers", "containers?node=sim7", "apps/101/why", "events?latest=20"} {
+		measure(page, func() { ann.fetch(0, "/"+page) })
+	}
+	for _, line := range []string{"nodes", "containers"} {
+		measure("weft "+line+" --at", func() {
+			at := time.Now().Format(time.RFC3339Nano) // a new one each time, and by then in the past
+			c.submit(1, "")
+			weft(line + " --at " + at)
+		})
+	}
+}
+
+// BenchmarkDashboards alternates grants with nobody watching, and with ten pages that ask what the UI's do.
+func BenchmarkDashboards(b *testing.B) {
+	const grants = 100_000
+	c := start(b, dev.Options{Controllers: 3, Nodes: new(0)})
+	c.simulateNodes(5000, client.Amounts{"cpu": "20", "memory": "64Gi"})
+	ann := c.yarnUser("ann")
+	var seconds [2]float64
+	for round := 0; b.Loop(); round++ {
+		for i := range seconds {
+			watched := (i + round) % 2
+			ctx, stop := context.WithCancel(c.ctx)
+			var pages sync.WaitGroup
+			for page := range 10 * watched {
+				pages.Go(func() { ann.keepOpen(ctx, page) })
+			}
+			for range 8 {
+				masters, began := c.startMasters(10), time.Now()
+				c.burst(masters, grants/len(masters))
+				for _, master := range masters {
+					check(master.Finish(c.ctx, nil))
+				}
+				seconds[watched] += time.Since(began).Seconds()
+			}
+			stop()
+			pages.Wait()
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(8*grants*float64(b.N)/seconds[0], "unwatched-grants/s")
+	b.ReportMetric(seconds[0]/seconds[1], "watched/unwatched")
+}
+
+func (u *yarnUser) keepOpen(ctx context.Context, page int) {
+	views := [][]string{{"/overview", "/series", "/events?latest=20"}, {"/apps?limit=100"}, {"/queues", "/overview"}, {"/overview", "/series", "/events?latest=20"}, {"/nodes?limit=10000"}}
+	view, pause := views[page%len(views)], time.Second
+	if strings.HasPrefix(view[0], "/nodes") {
+		pause = 5 * time.Second
+	}
+	for wait := pause * time.Duration(page) / 10; ; wait = pause {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		for _, path := range append(view, "/status") {
+			u.fetch(page%3, path)
+		}
+	}
+}
