@@ -92,6 +92,7 @@ var kinds = []kind{
 	{"check-config", &CheckConfig{}, Query, admins},
 	{"config", &GetConfig{}, Query, programs},
 	{"why", &Why{}, Query, programs},
+	{"history", &ListHistory{}, Query, people},
 	{"dry-run", &DryRun{}, Query, people},
 	{"status", &GetStatus{}, Query, watchers},
 	{"confirm", &Confirm{}, Query, leaders},

@@ -13,6 +13,7 @@ type Call struct {
 	Seen   uint64 // the latest entry the caller has heard of; answers are never older
 	What   Tagged
 	For    *Identity // whom a controller speaks for
+	At     WallTime  // if not zero, the past moment that a query is about
 }
 
 // Sender returns who is calling, given who sent the message.
@@ -21,6 +22,17 @@ func (c *Call) Sender(direct Identity) Identity {
 		return *c.For
 	}
 	return direct
+}
+
+// AboutAnyTime reports whether a body is a query that can be asked of the past.
+func AboutAnyTime(body Body) bool {
+	switch query := body.(type) {
+	case *Watch:
+		return query.Hold <= 0
+	case *ListApps, *ListContainers, *ListNodes, *ListLabels, *ListQueues, *ListUsage, *ListCredentials, *GetConfig, *CheckConfig, *Why, *DryRun:
+		return true
+	}
+	return false
 }
 
 // DecodeCall reads and checks a message from outside.
@@ -38,6 +50,8 @@ func DecodeCall(sender Identity, data []byte) (Call, error) {
 	switch class := ClassOf(call.What.Body); {
 	case class == Decision:
 		return Call{}, Refuse(Forbidden, "only the leader makes that decision")
+	case call.At != 0 && !AboutAnyTime(call.What.Body):
+		return Call{}, Refuse(Invalid, "that cannot be asked of the past")
 	case class != Once:
 		call.Ticket = Ticket{}
 	case call.Ticket.Session == 0 || call.Ticket.Sequence == 0:

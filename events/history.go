@@ -1,10 +1,15 @@
 package events
 
-import "github.com/weft/weft/resources"
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/resources"
+)
 
 // ListHistory returns a History: what has happened, oldest first.
 type ListHistory struct {
-	unchecked
 	After        Cursor   // to go on from
 	Since, Until WallTime // zero is no bound
 	Latest       int      // if not zero, only this many, from the end
@@ -13,6 +18,42 @@ type ListHistory struct {
 	Kinds        []string
 	Search       string // in the text, in any letter case
 	Wait         bool   // up to MaxHold, for the first
+}
+
+// MaxLatest bounds ListHistory.Latest.
+const MaxLatest = 100_000
+
+// Check implements Body.
+func (q *ListHistory) Check() error {
+	for _, kind := range q.Kinds {
+		if !slices.Contains(HappeningKinds, kind) {
+			return Refuse(Invalid, "%.64q is not a kind of event; they are %s", kind, strings.Join(HappeningKinds, ", "))
+		}
+	}
+	return cmp.Or(checkRange("the number of events", q.Latest, 0, MaxLatest), checkLength("kinds", len(q.Kinds), 4*len(HappeningKinds)),
+		checkText("the text to search for", q.Search, MaxMessage), checkText("the node", q.Node, MaxName), checkText("the user", q.User, MaxName))
+}
+
+// The kinds of Happening.
+const (
+	KindSubmit  = "submit" // or rerun
+	KindKill    = "kill"
+	KindMove    = "move"
+	KindPlace   = "place"
+	KindFail    = "fail" // of containers
+	KindPreempt = "preempt"
+	KindEnd     = "end" // of an application
+	KindNode    = "node"
+	KindDrain   = "drain"
+	KindLabel   = "label" // or attribute
+	KindConfig  = "config"
+	KindAccess  = "access" // invitations and revocations, which only admins see
+	KindGap     = "gap"
+)
+
+// HappeningKinds lists them.
+var HappeningKinds = []string{
+	KindSubmit, KindKill, KindMove, KindPlace, KindFail, KindPreempt, KindEnd, KindNode, KindDrain, KindLabel, KindConfig, KindAccess, KindGap,
 }
 
 // Cursor is a place in the history. It means the same on every controller.

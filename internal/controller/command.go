@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,7 +14,9 @@ import (
 
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/internal/backup"
+	"github.com/weft/weft/internal/history"
 	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/resources"
 	"github.com/weft/weft/transport"
 	"github.com/weft/weft/transport/bus"
 )
@@ -23,8 +26,9 @@ const DefaultDir = "/var/lib/weft/controller"
 
 // flags are those of all the controller's commands.
 type flags struct {
-	site  Site
-	admin Admin
+	site    Site
+	admin   Admin
+	history history.Limits
 }
 
 // Command returns the command line of a controller.
@@ -32,8 +36,9 @@ func Command() *cobra.Command {
 	f := new(flags)
 	command := &cobra.Command{
 		Use: "controller", Short: "Run one of a cluster's controllers, or set one up", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return Run(command.Context(), f.site.Dir) },
+		RunE: func(command *cobra.Command, _ []string) error { return Run(command.Context(), f.site.Dir, f.history) },
 	}
+	f.addHistory(command)
 	command.PersistentFlags().StringVar(&f.site.Dir, "dir", DefaultDir, "the controller's directory")
 	program.AddLogFlag(command)
 	command.AddCommand(f.initCommand(), f.joinCommand(), f.restoreCommand(), f.recoverCommand(), &cobra.Command{
@@ -52,11 +57,31 @@ func (f *flags) setUp(command *cobra.Command, prepare func(args []string) (done 
 			return err
 		}
 		if command.PrintErrln(done); *run {
-			return Run(command.Context(), f.site.Dir)
+			return Run(command.Context(), f.site.Dir, f.history)
 		}
 		return nil
 	}
 	return command
+}
+
+func (f *flags) addHistory(command *cobra.Command) {
+	f.history = history.DefaultLimits
+	command.PersistentFlags().Func("history-size", "keep at most this `SIZE` of history on disk (default 4Gi)", func(text string) (err error) {
+		if f.history.Size, err = resources.Bytes.Parse(text); err == nil && f.history.Size < 1<<20 {
+			return errors.New("it must be at least 1Mi")
+		}
+		return err
+	})
+	command.PersistentFlags().Func("history-age", "keep history for this `DURATION`, such as 12h or 90d (default 30d)", func(text string) (err error) {
+		f.history.Age, err = time.ParseDuration(text)
+		if days, bad := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); bad == nil && strings.HasSuffix(text, "d") {
+			f.history.Age, err = time.Duration(days)*24*time.Hour, nil
+		}
+		if err == nil && f.history.Age < time.Minute {
+			return errors.New("it must be at least 1m")
+		}
+		return err
+	})
 }
 
 func (f *flags) addSite(command *cobra.Command) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/weft/weft/internal/controller/replica"
 	"github.com/weft/weft/internal/controller/store"
 	"github.com/weft/weft/internal/hadoop/resourcemanager"
+	"github.com/weft/weft/internal/history"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/transport"
 	"github.com/weft/weft/transport/bus"
@@ -28,6 +30,7 @@ type controller struct {
 	epoch        uint64
 	keys         keys
 	replica      *replica.Replica
+	history      *history.Archive
 	bus          *bus.Bus
 	conn         *transport.Conn // for its own calls
 	hadoop       *resourcemanager.Manager
@@ -42,7 +45,7 @@ type controller struct {
 }
 
 // Run runs the controller in a directory until outer ends, it is removed, or it can no longer be trusted.
-func Run(outer context.Context, dir string) (err error) {
+func Run(outer context.Context, dir string, keep history.Limits) (err error) {
 	settings, err := loadSettings(dir)
 	if err != nil {
 		return err
@@ -63,8 +66,16 @@ func Run(outer context.Context, dir string) (err error) {
 	if err := c.keys.renewOwn(keyring); err != nil {
 		return err
 	}
+	if c.history, err = history.Open(filepath.Join(dir, "history"), keep); err != nil {
+		return err
+	}
+	defer func() {
+		if !errors.Is(err, errStuck) {
+			err = errors.Join(err, c.history.Close())
+		}
+	}()
 	c.replica, err = replica.Open(replica.Config{
-		Self: self, Dir: dir, Listen: settings.listenAt(transport.RaftPort), Epoch: c.epoch, Moved: settings.Moved, TLS: keyring.TLS(),
+		Self: self, Dir: dir, Listen: settings.listenAt(transport.RaftPort), Epoch: c.epoch, Moved: settings.Moved, TLS: keyring.TLS(), History: c.history,
 	})
 	if err != nil {
 		return err

@@ -67,12 +67,24 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 		case *events.Refresh:
 			news, err := c.refresh(view, call.From, query.Key)
 			return events.EncodeReply(0, news, err)
+		case *events.ListHistory:
+			happenings, err := c.happenings(ctx, call.From, query)
+			return events.EncodeReply(view.Index, happenings, err)
 		}
-		c.reads.working <- struct{}{}
-		defer func() { <-c.reads.working }()
-		result, err := report.Answer(view, c.replica.Clock()(), call.From, call.What.Body)
-		return events.EncodeReply(view.Index, result, err)
+		if call.At != 0 {
+			return c.readPast(ctx, view, call)
+		}
+		return c.answer(ctx, view.Index, view, c.replica.Clock()(), call)
 	})
+}
+
+// answer replies from a view, which for a question about the past is older than index.
+func (c *controller) answer(ctx context.Context, index uint64, view *state.State, now events.Stamp, call events.Incoming) []byte {
+	view, now = c.viewWithApp(ctx, view, now, call.What.Body)
+	c.reads.working <- struct{}{}
+	defer func() { <-c.reads.working }()
+	result, err := report.Answer(view, now, call.From, call.What.Body)
+	return events.EncodeReply(index, result, err)
 }
 
 // mayBeStale picks out what every node asks, and where a deposed leader's answer does no harm.

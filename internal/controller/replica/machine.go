@@ -1,9 +1,11 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/fsm"
+	"github.com/weft/weft/internal/history"
 	"github.com/weft/weft/state"
 )
 
@@ -24,6 +27,7 @@ type machine struct {
 	faults       chan error
 	logBytes     int
 	wantSnapshot chan struct{}
+	history      *history.Archive // may be nil
 }
 
 type applied struct {
@@ -60,7 +64,7 @@ func (m *machine) Apply(log *raft.Log) any {
 	if m.fault != nil {
 		return m.fault
 	}
-	view, err := applyEntry(m.View(), log.Data)
+	step, err := applyEntry(m.View(), log.Data)
 	if errors.Is(err, fsm.ErrVoid) {
 		return err
 	}
@@ -69,20 +73,23 @@ func (m *machine) Apply(log *raft.Log) any {
 		m.faults <- m.fault
 		return m.fault
 	}
-	m.publish(view)
+	if m.history != nil { // first, so that it has whatever anyone can see
+		m.history.Record(step, log.Data)
+	}
+	m.publish(step.After)
 	if m.logBytes += len(log.Data); m.logBytes >= snapshotAfter && len(m.wantSnapshot) == 0 {
 		m.logBytes = 0
 		m.wantSnapshot <- struct{}{}
 	}
-	return view
+	return step.After
 }
 
-func applyEntry(view *state.State, data []byte) (*state.State, error) {
-	entry, err := events.DecodeEntry(data)
-	if err != nil {
-		return nil, err
+func applyEntry(view *state.State, data []byte) (step history.Step, err error) {
+	step.Before = view
+	if step.Entry, err = events.DecodeEntry(data); err == nil {
+		step.After, err = fsm.ApplyEntry(view, step.Entry)
 	}
-	return fsm.ApplyEntry(view, entry)
+	return step, err
 }
 
 // StoreConfiguration exists so that Raft counts a membership change as applied;
@@ -91,19 +98,36 @@ func (m *machine) StoreConfiguration(uint64, raft.Configuration) {}
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	m.logBytes = 0
-	return snapshot{m.View()}, m.fault
+	return snapshot{m.View(), m.history}, m.fault
 }
 
 func (m *machine) Restore(source io.ReadCloser) error {
 	view, err := state.ReadSnapshot(source)
-	if err == nil {
-		m.publish(view)
+	if err != nil {
+		return err
 	}
-	return err
+	if m.history != nil {
+		m.history.Reach(view)
+	}
+	m.publish(view)
+	return nil
 }
 
-type snapshot struct{ view *state.State }
+type snapshot struct {
+	view    *state.State
+	history *history.Archive
+}
 
-func (s snapshot) Persist(sink raft.SnapshotSink) error { return s.view.WriteSnapshot(sink) }
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	// After this, Raft will not apply these entries again for an archive that lost them to a kill.
+	if s.history != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		if err := s.history.Sync(ctx); err != nil {
+			slog.Warn("the history could not be synced", "error", err)
+		}
+	}
+	return s.view.WriteSnapshot(sink)
+}
 
 func (snapshot) Release() {}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/weft/weft/internal/history"
 	"github.com/weft/weft/state"
 )
 
@@ -21,12 +22,13 @@ const electionTimeout = 250 * time.Millisecond
 
 // Config describes a replica.
 type Config struct {
-	Self   Member
-	Dir    string
-	Listen string
-	Epoch  uint64            // replicas of another are not peers
-	Moved  map[string]string // addresses in place of those that members joined with
-	TLS    *tls.Config
+	Self    Member
+	Dir     string
+	Listen  string
+	Epoch   uint64            // replicas of another are not peers
+	Moved   map[string]string // addresses in place of those that members joined with
+	TLS     *tls.Config
+	History *history.Archive // is given all that is applied; may be nil
 }
 
 // Replica is one member of the Raft group.
@@ -41,6 +43,7 @@ type Replica struct {
 // Open starts a replica on a directory that Found or Prepare has made.
 func Open(config Config) (_ *Replica, err error) {
 	r := &Replica{machine: newMachine(), config: config, closed: make(chan struct{})}
+	r.history = config.History
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, r.Close())

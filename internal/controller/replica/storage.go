@@ -104,7 +104,7 @@ func Found(dir string, view *state.State, voters []Member) (err error) {
 	if err := raft.BootstrapCluster(settings, s, s, s.snapshots, nowhere, group); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	return raft.RecoverCluster(settings, fixed{view}, s, s, s.snapshots, nowhere, group)
+	return raft.RecoverCluster(settings, fixed{view: view}, s, s, s.snapshots, nowhere, group)
 }
 
 // fixed is an FSM that stays at one view.

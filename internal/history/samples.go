@@ -1,0 +1,89 @@
+package history
+
+import (
+	"context"
+	"math"
+
+	"github.com/weft/weft/events"
+	"github.com/weft/weft/resources"
+	"github.com/weft/weft/state"
+)
+
+const (
+	sampleEvery   events.WallTime = 1000
+	sealedSamples                 = 360 // of each segment, since all of them stay in memory
+)
+
+func live(view *state.State) int { return view.Containers.Len() - view.Ended.Len }
+
+func sample(view *state.State) events.Sample {
+	var capacity, used, wanted resources.Vector
+	for _, partition := range view.Partitions() {
+		capacity.Add(&partition.Capacity)
+		used.Add(&partition.Used)
+	}
+	waiting := 0
+	for _, request := range view.Requests.All() {
+		if request.Want == 0 {
+			continue
+		}
+		if size := request.Shape.Size; size.Scale(int64(request.Want)) {
+			wanted.Add(&size)
+		}
+		waiting += request.Want
+	}
+	name := view.Config.Catalog.Name
+	return events.Sample{Time: view.Stamp.Wall, Capacity: name(capacity), Used: name(used), Wanted: name(wanted), Live: live(view), Waiting: waiting}
+}
+
+// Samples returns the load between two times, at no more than most moments. Each
+// holds until the next, and the first is what held at from. Zero is no bound.
+func (a *Archive) Samples(from, until events.WallTime, most int) []events.Sample {
+	kept, _ := a.kept(context.Background(), false) // only a context can fail it
+	if until == 0 {
+		until = math.MaxInt64
+	}
+	var samples []events.Sample
+	add := func(s events.Sample) {
+		s.Time = max(s.Time, from)
+		switch n := len(samples); {
+		case s.Time > until:
+		case n > 0 && s.Time <= samples[n-1].Time:
+			s.Time = samples[n-1].Time
+			samples[n-1] = s
+		default:
+			samples = append(samples, s)
+		}
+	}
+	for i := range kept.segments {
+		if i+1 < len(kept.segments) && kept.segments[i+1].Until <= from && len(kept.segments[i+1].Samples) > 0 {
+			continue
+		}
+		for _, s := range kept.segments[i].Samples {
+			add(s)
+		}
+	}
+	if kept.latest != nil && kept.latest.Stamp.Wall <= until {
+		add(sample(kept.latest))
+	}
+	return thin(samples, most)
+}
+
+// thin keeps the first sample, and the last in each of equal stretches of time.
+func thin(samples []events.Sample, most int) []events.Sample {
+	switch {
+	case most <= 0 || len(samples) <= most:
+		return samples
+	case most == 1:
+		return samples[len(samples)-1:]
+	}
+	first, rest := samples[0], samples[1:]
+	width := max(rest[len(rest)-1].Time-first.Time, 0)/events.WallTime(most-1) + 1
+	thinned := []events.Sample{first}
+	for i, s := range rest {
+		if i == len(rest)-1 || (s.Time-first.Time)/width != (rest[i+1].Time-first.Time)/width && len(thinned) < most-1 {
+			thinned = append(thinned, s)
+		}
+	}
+	return thinned
+}
