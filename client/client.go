@@ -39,6 +39,7 @@ type Client struct {
 	Notes func(note string)
 
 	conn *transport.Conn
+	at   events.WallTime // zero is the present
 }
 
 // Home returns the directory that holds the user's credential: $WEFT_HOME, or
@@ -106,7 +107,7 @@ func (c *Client) Fetch(ctx context.Context, path string, into any) error {
 func (c *Client) call(ctx context.Context, body events.Body, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	return c.conn.Call(ctx, body, 0, result)
+	return c.conn.CallAt(ctx, c.at, body, 0, result)
 }
 
 func (c *Client) command(ctx context.Context, body events.Body) (AppID, error) {
@@ -135,7 +136,7 @@ func ask[T any](ctx context.Context, c *Client, query events.Body) (result T, er
 
 // await makes a query that the leader holds until there is news.
 func (c *Client) await(ctx context.Context, body events.Body, hold time.Duration, result any) error {
-	err := c.conn.Call(ctx, body, hold, result)
+	err := c.conn.CallAt(ctx, c.at, body, hold, result)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}

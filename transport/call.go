@@ -34,7 +34,17 @@ func (c *Conn) Call(ctx context.Context, body events.Body, hold time.Duration, r
 
 // CallFor is Call by a controller on behalf of someone whom it has authenticated.
 func (c *Conn) CallFor(ctx context.Context, caller *events.Identity, body events.Body, hold time.Duration, result any) error {
-	call := events.Call{Seen: c.seen.Load(), What: events.Tagged{Body: body}, For: caller}
+	return c.call(ctx, events.Call{What: events.Tagged{Body: body}, For: caller}, hold, result)
+}
+
+// CallAt is Call about a past moment, or with zero about the present.
+func (c *Conn) CallAt(ctx context.Context, at events.WallTime, body events.Body, hold time.Duration, result any) error {
+	return c.call(ctx, events.Call{What: events.Tagged{Body: body}, At: at}, hold, result)
+}
+
+func (c *Conn) call(ctx context.Context, call events.Call, hold time.Duration, result any) error {
+	body := call.What.Body
+	call.Seen = c.seen.Load()
 	if err := events.Admit(call.Sender(c.self), body); err != nil {
 		return err
 	}
@@ -60,7 +70,7 @@ func (c *Conn) CallFor(ctx context.Context, caller *events.Identity, body events
 	c.mu.Lock()
 	c.seen.Store(max(c.seen.Load(), reply.Index))
 	c.mu.Unlock()
-	if reply.Refusal != nil && reply.Refusal.Code == events.Revoked && caller == nil {
+	if reply.Refusal != nil && reply.Refusal.Code == events.Revoked && call.For == nil {
 		c.revoke(reply.Refusal)
 	}
 	return reply.Into(result)
@@ -119,12 +129,17 @@ func readReply(message *nats.Msg, ifNobody string) *events.Reply {
 
 // CallDirect sends a query to one controller, leader or not, or to AnyController.
 func (c *Conn) CallDirect(ctx context.Context, controller string, body events.Body, result any) error {
-	if err := events.Admit(c.self, body); err != nil {
+	return c.Forward(ctx, controller, events.Call{What: events.Tagged{Body: body}}, result)
+}
+
+// Forward is CallDirect for a whole call, which may be on another's behalf.
+func (c *Conn) Forward(ctx context.Context, controller string, call events.Call, result any) error {
+	if err := events.Admit(call.Sender(c.self), call.What.Body); err != nil {
 		return err
 	}
 	p := c.begin()
 	defer c.end(p)
-	data := events.Encode(&events.Call{What: events.Tagged{Body: body}})
+	data := events.Encode(&call)
 	for {
 		why, final := c.publish(Direct(controller), p.replyTo, data)
 		wait := firstPause

@@ -45,7 +45,7 @@ func configText(config events.Config) (string, error) {
 func (c *cli) config() *cobra.Command {
 	return parent("config", "Show or change the cluster file",
 		c.applyConfig(),
-		&cobra.Command{
+		withAt(&cobra.Command{
 			Use: "show", Short: "Print the cluster file in force", Args: cobra.NoArgs,
 			RunE: c.connected(func(c *call) error {
 				config, err := c.weft.Config(c.ctx)
@@ -59,7 +59,7 @@ func (c *cli) config() *cobra.Command {
 				}
 				return c.show(plain, func(w io.Writer) { say(w, "%s", text) })
 			}),
-		})
+		}))
 }
 
 func (c *cli) applyConfig() *cobra.Command {

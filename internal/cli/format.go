@@ -80,11 +80,11 @@ func table[T any](w io.Writer, items []T, header string, row func(T) []any) {
 func say(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
 
 // span writes the time between two moments; an end of zero is now.
-func span(start, end events.WallTime) string {
+func span(start, end events.WallTime, now time.Time) string {
 	if start == 0 {
 		return ""
 	}
-	length := time.Since(start.Time())
+	length := now.Sub(start.Time())
 	if end != 0 {
 		length = end.Time().Sub(start.Time())
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,14 +15,18 @@ import (
 
 func (c *cli) apps() *cobra.Command {
 	var all bool
+	var now time.Time
 	command := listing(c, "apps", "List applications", "ID NAME USER QUEUE STATE WAITING LIVE DONE FAILED TIME",
-		func(c *call) ([]client.AppInfo, error) { return c.weft.Apps(c.ctx, all) },
+		func(c *call) ([]client.AppInfo, error) {
+			now = c.now()
+			return c.weft.Apps(c.ctx, all)
+		},
 		func(a client.AppInfo) []any {
 			done := ""
 			if a.Kind == events.PlainJob {
 				done = fmt.Sprintf("%d/%d", a.Tasks.Succeeded, a.Tasks.Total)
 			}
-			return []any{a.ID, a.Name, a.User, a.Queue, a.State, a.Tasks.Waiting, a.Tasks.Live, done, a.Tasks.Failed, span(a.Started, a.Finished)}
+			return []any{a.ID, a.Name, a.User, a.Queue, a.State, a.Tasks.Waiting, a.Tasks.Live, done, a.Tasks.Failed, span(a.Started, a.Finished, now)}
 		})
 	command.Flags().BoolVarP(&all, "all", "a", false, "ended ones too")
 	return command
@@ -30,8 +35,10 @@ func (c *cli) apps() *cobra.Command {
 func (c *cli) containers() *cobra.Command {
 	var filter client.ContainerFilter
 	var app string
+	var now time.Time
 	command := listing(c, "containers", "List containers", "ID APP STAGE INDEX NODE STATE RESOURCES TIME EXIT CAUSE",
 		func(c *call) ([]client.ContainerInfo, error) {
+			now = c.now()
 			if c.Flags().Changed("app") {
 				found, err := c.app(app)
 				if err != nil {
@@ -49,7 +56,7 @@ func (c *cli) containers() *cobra.Command {
 			if k.ExitCode != nil {
 				exit = *k.ExitCode
 			}
-			return []any{k.ID, k.App, k.Stage, k.Index, k.Node, k.State, k.Resources, span(k.Granted, k.Ended), exit, cause}
+			return []any{k.ID, k.App, k.Stage, k.Index, k.Node, k.State, k.Resources, span(k.Granted, k.Ended, now), exit, cause}
 		})
 	command.Flags().BoolVarP(&filter.All, "all", "a", false, "ended ones too")
 	command.Flags().StringVar(&app, "app", "", "only those of the application with this `ID`")

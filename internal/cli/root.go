@@ -33,8 +33,9 @@ func Command() *cobra.Command {
 	root.PersistentFlags().DurationVar(&c.timeout, "timeout", 10*time.Second, "how long to try to reach the cluster's leader")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp)))
 	cobra.EnableCommandSorting = false
-	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), c.why(), c.kill(), c.rerun(), c.move(), login(), c.hadoop())
-	group(root, "Reading", c.status(), c.apps(), c.containers(), c.nodes(), c.labels(), c.queues(), c.usage())
+	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), withAt(c.why()), c.kill(), c.rerun(), c.move(), login(), c.hadoop())
+	group(root, "Reading", c.status(), withAt(c.apps()), withAt(c.containers()), withAt(c.nodes()), withAt(c.labels()),
+		withAt(c.queues()), withAt(c.usage()), c.events())
 	group(root, "Administration", c.config(), c.importCommand(), c.label(), c.node(), c.invite(), c.revoke(), c.credentials(), c.backup(), c.doctor(), c.simulate())
 	group(root, "Running a cluster", devCommand(), controller.Command(), agent.Command())
 	return root
@@ -76,6 +77,9 @@ func (c *cli) connected(run func(*call) error) func(*cobra.Command, []string) er
 		defer weft.Close()
 		weft.Timeout = c.timeout
 		weft.Notes = func(note string) { say(command.ErrOrStderr(), "note: %s\n", note) }
+		if at := askedTime(command); !at.IsZero() {
+			weft = weft.At(at)
+		}
 		return run(&call{command, c.format, command.Context(), weft, args})
 	}
 }

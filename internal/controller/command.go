@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -73,11 +72,7 @@ func (f *flags) addHistory(command *cobra.Command) {
 		return err
 	})
 	command.PersistentFlags().Func("history-age", "keep history for this `DURATION`, such as 12h or 90d (default 30d)", func(text string) (err error) {
-		f.history.Age, err = time.ParseDuration(text)
-		if days, bad := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); bad == nil && strings.HasSuffix(text, "d") {
-			f.history.Age, err = time.Duration(days)*24*time.Hour, nil
-		}
-		if err == nil && f.history.Age < time.Minute {
+		if f.history.Age, err = program.ParseDuration(text); err == nil && f.history.Age < time.Minute {
 			return errors.New("it must be at least 1m")
 		}
 		return err

@@ -2,8 +2,11 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
@@ -11,6 +14,9 @@ import (
 
 // clockSlack lets a caller whose clock is a little ahead ask about its "now".
 const clockSlack = 2 * time.Second
+
+// archivePatience is how long another controller has to answer from its archive.
+const archivePatience = 3 * time.Second
 
 // viewAt returns the state at a past moment, and what the leader's clocks read then.
 func (c *controller) viewAt(ctx context.Context, at events.WallTime) (*state.State, events.Stamp, error) {
@@ -27,10 +33,41 @@ func (c *controller) viewAt(ctx context.Context, at events.WallTime) (*state.Sta
 // readPast answers a call whose rights have been checked against the present.
 func (c *controller) readPast(ctx context.Context, present *state.State, call events.Incoming) []byte {
 	view, then, err := c.viewAt(ctx, call.At)
-	if err != nil {
-		return events.EncodeReply(present.Index, nil, err)
+	if err == nil {
+		return c.answer(ctx, present.Index, view, then, call)
 	}
-	return c.answer(ctx, present.Index, view, then, call)
+	if errors.Is(err, events.NotFound) {
+		if result, found := c.askOtherArchives(ctx, call); found {
+			return events.EncodeReply(present.Index, result, nil)
+		}
+	}
+	return events.EncodeReply(present.Index, nil, err)
+}
+
+// askOtherArchives is for a leader that joined lately, or whose archive has a gap.
+func (c *controller) askOtherArchives(ctx context.Context, call events.Incoming) (result msgpack.RawMessage, found bool) {
+	for _, other := range c.otherVoters(c.self) {
+		ctx, cancel := context.WithTimeout(ctx, archivePatience)
+		err := c.conn.Forward(ctx, other.Name, events.Call{What: call.What, For: &call.From, At: call.At}, &result)
+		if cancel(); err == nil {
+			return result, true
+		}
+	}
+	return nil, false
+}
+
+// readPastForLeader answers only for a time that this controller has applied past, since it may be behind.
+func (c *controller) readPastForLeader(call events.Incoming) []byte {
+	ctx, cancel := context.WithTimeout(context.Background(), archivePatience)
+	defer cancel()
+	view, then, err := c.viewAt(ctx, call.At)
+	if err == nil && call.At >= c.replica.View().Stamp.Wall {
+		err = events.Refuse(events.NotFound, "%s may not yet have heard of that time", c.self)
+	}
+	if err != nil {
+		return events.EncodeReply(0, nil, err)
+	}
+	return c.answer(ctx, 0, view, then, call)
 }
 
 // viewWithApp goes back to an earlier view for a query about an application that this one has dropped.

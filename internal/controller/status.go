@@ -26,6 +26,9 @@ func (c *controller) serveDirect(call events.Incoming) {
 		if err := c.trust(call.From); err != nil {
 			return events.EncodeReply(0, nil, err)
 		}
+		if call.At != 0 && call.For != nil {
+			return c.readPastForLeader(call)
+		}
 		switch query := call.What.Body.(type) {
 		case *events.GetStatus:
 			return events.EncodeReply(0, c.status(query), nil)
