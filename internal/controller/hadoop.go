@@ -23,7 +23,7 @@ type adapted struct{ *controller }
 func (a adapted) Call(ctx context.Context, caller events.Identity, body events.Body, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
 	defer cancel()
-	return a.conn.CallFor(ctx, &caller, body, 0, result)
+	return a.conn.CallFor(ctx, caller, 0, body, 0, result)
 }
 
 func (a adapted) View() *state.State { return a.replica.View() }
