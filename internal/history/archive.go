@@ -45,6 +45,7 @@ type Archive struct {
 
 	views              views
 	walking, searching *semaphore.Weighted
+	lastSearched       atomic.Pointer[segment] // with its notes, since the next page is likely to want them
 }
 
 // Read opens a history directory, or a copy of one, and changes nothing in it.
@@ -99,7 +100,7 @@ func (a *Archive) Spans() []Span {
 // contents is the archive at one moment. Later recording does not change it.
 type contents struct {
 	segments []segment
-	latest   *state.State    // nil if the archive is only read
+	latest   *state.State    // nil if the archive is only read, or is ahead of a controller that has restarted
 	grown    <-chan struct{} // closed when there is more
 }
 
@@ -110,6 +111,9 @@ func (a *Archive) kept(ctx context.Context, toReplay bool) (c contents, err erro
 			r.flush()
 		}
 		c = contents{slices.Clone(r.segments), r.latest, r.grown}
+		if r.latest != nil && r.has(r.latest.Index+1) {
+			c.latest = nil
+		}
 		return nil
 	})
 	return c, err

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -122,11 +123,7 @@ func (n *narrator) accessCommand(by string, body events.Body) {
 		n.say(about, "%s invited %s", by, party(body.Role, body.Name))
 	case *events.Enrol:
 		token, _ := n.Before.Token(body.Digest)
-		if token.Name != "" {
-			about.By = token.Name
-		} else {
-			about.By = body.Name
-		}
+		about.By = cmp.Or(token.Name, body.Name)
 		if joined, _ := n.After.Party(body.Kind, about.By); joined.Identity.Generation == n.After.Index {
 			n.say(about, "%s joined with a token", joined.Identity)
 		}

@@ -107,7 +107,7 @@ func (n *narrator) failedContainers() {
 		if c.Ended != n.After.Stamp.Wall {
 			break
 		}
-		if c.Cause != events.CauseExited && badEnds[c.Cause] != "" || c.Cause == events.CauseExited && c.ExitCode != 0 {
+		if badEnds[c.Cause] != "" || c.Cause == events.CauseExited && c.ExitCode != 0 {
 			if was := n.Before.Containers.Get(id); was == nil || was.Phase != events.Ended {
 				ended = append(ended, id)
 			}

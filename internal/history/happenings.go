@@ -16,6 +16,9 @@ const (
 	pageJournals = 4
 )
 
+// followPause gathers a busy cluster's entries, so that following costs the same at any rate.
+const followPause = 50 * time.Millisecond
+
 // Happenings answers a question about what has happened. Gaps pass every filter but those of time.
 func (a *Archive) Happenings(ctx context.Context, q *events.ListHistory) (events.History, error) {
 	after, err := parseCursor(q.After)
@@ -24,6 +27,9 @@ func (a *Archive) Happenings(ctx context.Context, q *events.ListHistory) (events
 	}
 	s := &search{ListHistory: q, archive: a, after: after, text: strings.ToLower(q.Search)}
 	for timeUp := time.After(events.MaxHold); ; {
+		if q.Wait {
+			time.Sleep(followPause)
+		}
 		if s.contents, err = a.kept(ctx, false); err != nil {
 			return events.History{}, err
 		}
@@ -133,10 +139,17 @@ func (s *search) concerns(part *segment) bool {
 	return part.Last > part.First && part.Last >= s.after.index && part.Until >= s.Since && (s.Until == 0 || part.From <= s.Until) && s.App <= part.LastApp
 }
 
+// missesBefore reports whether a gap before a segment could hide a match.
+func (s *search) missesBefore(i int) bool {
+	part := &s.segments[i]
+	return s.followsGap(i) && s.after.index <= part.First && s.App <= part.LastApp &&
+		part.From >= s.Since && (s.Until == 0 || i == 0 || s.segments[i-1].Until < s.Until)
+}
+
 // within returns the matches in a segment, after any gap that comes before it.
 func (s *search) within(ctx context.Context, i int) (found []*note, err error) {
 	part := &s.segments[i]
-	if s.followsGap(i) && s.after.index <= part.First && part.From >= s.Since && (s.Until == 0 || i == 0 || s.segments[i-1].Until < s.Until) {
+	if s.missesBefore(i) {
 		gap := &note{Kind: events.KindGap, Text: "earlier history is not kept", at: beyond(part.First), time: part.From}
 		if i > 0 {
 			gap.Text = fmt.Sprintf("history is missing from %s to %s", timeText(s.segments[i-1].Until), timeText(part.From))
@@ -178,6 +191,9 @@ func (a *Archive) notes(ctx context.Context, s *segment) (notes []note, err erro
 	if s.recent {
 		return s.notes, nil
 	}
+	if last := a.lastSearched.Load(); last != nil && last.Span == s.Span {
+		return last.notes, nil
+	}
 	if err := a.searching.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -188,5 +204,6 @@ func (a *Archive) notes(ctx context.Context, s *segment) (notes []note, err erro
 		}
 		notes = append(notes, r.placedNotes()...)
 	}
+	a.lastSearched.Store(&segment{summary: s.summary, notes: notes})
 	return notes, nil
 }

@@ -108,9 +108,7 @@ func loadSegment(path string) (segment, error) {
 
 // seal is for a segment that will not grow again.
 func (s *segment) seal() error {
-	if n := len(s.Samples); n > 0 {
-		s.Samples = slices.Clone(thin(s.Samples, sealedSamples))
-	}
+	s.Samples = slices.Clone(thin(s.Samples, sealedSamples))
 	err := writeValue(s.path+summaryFile, &s.summary)
 	s.sealed = err == nil
 	s.measure()
