@@ -30,7 +30,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 		check(r.Call(events.Identity{Role: events.RoleNode, Name: r.View().NodeName(node)}, report, nil))
 	}
 	for range 600 {
-		check(r.Call(ann, job(1000), nil))
+		check(r.Call(ann, job(2000), nil))
 	}
 	for r.View().Ended.Len < 250_000 {
 		finishOneNode()

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -19,7 +20,7 @@ type narrator struct {
 
 // describe returns what people did, then what followed, then what was placed as a result.
 func describe(step Step) []note {
-	n := &narrator{Step: step}
+	n := &narrator{Step: step, notes: make([]note, 0, len(step.Entry.Events))}
 	for i := range step.Entry.Events {
 		event := &step.Entry.Events[i]
 		n.appCommand(event)
@@ -35,10 +36,14 @@ func describe(step Step) []note {
 }
 
 func (n *narrator) say(about note, format string, args ...any) {
+	about.Text = events.OneLine(fmt.Sprintf(format, args...))
+	n.add(about)
+}
+
+func (n *narrator) add(about note) {
 	if app := n.After.Apps.Get(about.App); app != nil {
 		about.Owner = app.User
 	}
-	about.Text = events.OneLine(fmt.Sprintf(format, args...))
 	n.notes = append(n.notes, about)
 }
 
@@ -78,7 +83,9 @@ func (n *narrator) adminCommand(by string, body events.Body) {
 	about := func(kind, node string) note { return note{Kind: kind, By: by, Node: node} }
 	switch body := body.(type) {
 	case *events.Configure:
-		n.say(about(events.KindConfig, ""), "%s applied a cluster file", by)
+		if !bytes.Equal(events.Encode(&n.Before.Config.File), events.Encode(&body.Config)) || !maps.Equal(labels(n.Before), labels(n.After)) {
+			n.say(about(events.KindConfig, ""), "%s applied a cluster file", by)
+		}
 	case *events.Upgrade:
 		n.say(note{Kind: events.KindConfig}, "the cluster's version rose to %d", body.Version)
 	case *events.AddLabels:
@@ -133,6 +140,15 @@ func (n *narrator) accessCommand(by string, body events.Body) {
 		token, _ := n.Before.Token(body.ID)
 		n.say(about, "%s withdrew the invitation of %s", by, party(token.Role, token.Name))
 	}
+}
+
+// labels says of each whether it is shared.
+func labels(view *state.State) map[string]bool {
+	shared := map[string]bool{}
+	for _, partition := range view.Partitions() {
+		shared[partition.Label] = partition.Shared
+	}
+	return shared
 }
 
 func party(role events.Role, name string) string {

@@ -3,7 +3,6 @@ package history
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
@@ -34,59 +33,6 @@ func (n *narrator) changedNodes() {
 	}
 }
 
-// batch is containers of one application that met the same fate in one entry.
-type batch struct {
-	first events.ContainerID
-	nodes []events.NodeID // one for each
-}
-
-type fate struct {
-	app, preemptedBy events.AppID
-	cause            events.Cause
-	exitCode         int16
-}
-
-// batches keeps the order in which each fate first came.
-type batches struct {
-	fates  []fate
-	byFate map[fate]*batch
-}
-
-func (b *batches) add(f fate, id events.ContainerID, nodes ...events.NodeID) {
-	if b.byFate == nil {
-		b.byFate = map[fate]*batch{}
-	}
-	if b.byFate[f] == nil {
-		b.fates, b.byFate[f] = append(b.fates, f), &batch{first: id}
-	}
-	b.byFate[f].nodes = append(b.byFate[f].nodes, nodes...)
-}
-
-// tell makes one note of each batch.
-func (n *narrator) tell(kind string, all *batches, what func(fate) string) {
-	const named = 3
-	for _, f := range all.fates {
-		b := all.byFate[f]
-		subject := fmt.Sprint("container ", b.first)
-		if len(b.nodes) > 1 {
-			subject = fmt.Sprint(len(b.nodes), " containers")
-		}
-		slices.Sort(b.nodes)
-		about := note{Kind: kind, App: f.app, Nodes: slices.Compact(b.nodes)}
-		var names []string
-		for _, node := range about.Nodes[:min(len(about.Nodes), named)] {
-			names = append(names, n.After.NodeName(node))
-		}
-		where := strings.Join(names, ", ")
-		if more := len(about.Nodes) - named; more > 0 {
-			where += fmt.Sprintf(" and %d more", more)
-		} else if len(names) == 1 {
-			about.Node, about.Nodes = where, nil
-		}
-		n.say(about, "%s of application %d %s on %s", subject, f.app, what(f), where)
-	}
-}
-
 var badEnds = map[events.Cause]string{
 	events.CauseLaunchFailed: "could not be started",
 	events.CauseInterrupted:  "got interrupted",
@@ -104,7 +50,7 @@ func (n *narrator) failedContainers() {
 	var ended []events.ContainerID
 	for id := n.After.Ended.Tail; id != 0 && id != n.Before.Ended.Tail; {
 		c := n.After.Containers.Get(id)
-		if c.Ended != n.After.Stamp.Wall {
+		if c.Ended != n.After.Stamp.Wall { // the old tail has been dropped
 			break
 		}
 		if badEnds[c.Cause] != "" || c.Cause == events.CauseExited && c.ExitCode != 0 {

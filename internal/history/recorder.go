@@ -3,9 +3,6 @@ package history
 import (
 	"log/slog"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -78,10 +75,10 @@ func (r *recorder) record(c change) {
 
 // replayTime is estimated and not measured, or a starved machine would take the most snapshots.
 func replayTime(step Step) time.Duration {
-	const perEntry, perEvent, perContainer = 40 * time.Microsecond, 15 * time.Microsecond, time.Microsecond
-	containers := int(step.After.LastContainer - step.Before.LastContainer)
-	containers += 2 * (containers + live(step.Before) - live(step.After))
-	return perEntry + time.Duration(len(step.Entry.Events))*perEvent + time.Duration(containers)*perContainer
+	const perEntry, perEvent, perContainer = 30 * time.Microsecond, 4 * time.Microsecond, 200 * time.Nanosecond
+	granted := int(step.After.LastContainer - step.Before.LastContainer)
+	ended := granted + live(step.Before) - live(step.After)
+	return perEntry + time.Duration(len(step.Entry.Events))*perEvent + time.Duration(granted+2*ended)*perContainer
 }
 
 // reach starts again after a gap, without waiting for another entry.
@@ -213,45 +210,6 @@ func snapshotBytes(s *segment) int64 {
 		return info.Size()
 	}
 	return 0
-}
-
-// prune drops the oldest segments while they are beyond the limits, but never the last.
-func (r *recorder) prune(now events.WallTime) {
-	var total int64
-	for i := range r.segments {
-		total += r.segments[i].bytes
-	}
-	for len(r.segments) > 1 {
-		oldest := &r.segments[0]
-		if (r.limits.Size == 0 || total <= r.limits.Size) && (r.limits.Age == 0 || now.Time().Sub(oldest.Until.Time()) <= r.limits.Age) {
-			return
-		}
-		total -= oldest.bytes
-		oldest.remove()
-		r.segments = slices.Delete(r.segments, 0, 1)
-	}
-}
-
-// tidy seals what a kill left open, and removes what it left unusable.
-func (r *recorder) tidy() {
-	inUse := map[string]bool{}
-	for i := range r.segments {
-		s := &r.segments[i]
-		if !s.sealed {
-			_ = s.seal() // then the next start reads the journal again
-		}
-		for _, file := range s.files() {
-			inUse[file] = true
-		}
-	}
-	files, _ := os.ReadDir(r.dir) // it has just been read
-	for _, file := range files {
-		name := file.Name()
-		ours := strings.Contains(name, snapshotFile) || strings.Contains(name, journalFile) || strings.Contains(name, summaryFile)
-		if path := filepath.Join(r.dir, name); ours && !inUse[path] {
-			_ = os.Remove(path) // it does no harm
-		}
-	}
 }
 
 func (r *recorder) close() error {

@@ -9,10 +9,10 @@ import (
 	"github.com/weft/weft/state"
 )
 
-const (
-	sampleEvery   events.WallTime = 1000
-	sealedSamples                 = 360 // of each segment, since all of them stay in memory
-)
+const sampleEvery events.WallTime = 1000
+
+// sealedSamples is how many a finished segment keeps, since all of them stay in memory.
+const sealedSamples = 360
 
 func live(view *state.State) int { return view.Containers.Len() - view.Ended.Len }
 
