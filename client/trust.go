@@ -55,7 +55,10 @@ func (c *Client) Credentials(ctx context.Context) ([]events.CredentialInfo, erro
 }
 
 // Backup reads a backup that has everything committed so far. It holds the cluster's key.
-func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+func (c *Client) Backup(ctx context.Context, withHistory bool) (io.ReadCloser, error) {
+	if withHistory {
+		return c.conn.Get(ctx, "/backup?history")
+	}
 	return c.conn.Get(ctx, "/backup")
 }
 

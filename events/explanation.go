@@ -16,7 +16,23 @@ type Explanation struct {
 	Tasks   Tasks    `json:"tasks"`
 	Waits   []Wait   `json:"waits"`
 	Omitted int      `json:"omitted,omitempty"` // further requests that wait
+
+	Waited  []Waited `json:"waited"`                   // its whole wait so far, largest cause first
+	Sampled bool     `json:"waited_sampled,omitempty"` // so those times are estimates
 }
+
+// Waited is the time for which one cause held an application back.
+type Waited struct {
+	Cause  string `json:"cause"` // the Rule of a Blocker, or one of those below
+	Millis int64  `json:"ms"`
+}
+
+// The causes that are not rules.
+const (
+	OthersFirst = "turn"       // nodes had room, and its turn had not come
+	Unrecorded  = "unrecorded" // the history lacks this time, in which it may have waited
+	Unexamined  = "unexamined" // the history could not be read quickly enough
+)
 
 // Wait explains one request that waits.
 type Wait struct {

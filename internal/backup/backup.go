@@ -4,6 +4,7 @@
 //	authority.json   the cluster's certificate authority, with its key
 //	state            a snapshot
 //	files/USER/HASH  each file that a job may yet need
+//	history/NAME     the files of the controller's history, if they were asked for
 package backup
 
 import (
@@ -46,6 +47,7 @@ type Contents struct {
 	Authority transport.Credential // with no certificate of its own
 	State     *state.State
 	Files     []events.FileKey
+	History   fs.FS // or nil
 }
 
 func fileName(key events.FileKey) string { return path.Join("files", key.User, key.Hash) }
@@ -72,6 +74,9 @@ func Write(w io.Writer, c Contents, open func(events.FileKey) (io.ReadCloser, er
 				return err
 			})
 		})
+	}
+	if err == nil && c.History != nil {
+		err = addHistory(archive, c.History)
 	}
 	addJSON(authorityName, transport.Credential{Route: c.Authority.Route, Authority: c.Authority.Authority, AuthorityKey: c.Authority.AuthorityKey})
 	addJSON(manifestName, manifest{Version, int64(c.Taken), hex.EncodeToString(digest.Sum(nil)), c.Files})
@@ -122,7 +127,7 @@ func (b *Backup) load() error {
 		return fmt.Errorf("it has format version %d; this release reads version %d", m.Version, Version)
 	}
 	b.Taken, b.Files = events.WallTime(m.Taken), m.Files
-	err := cmp.Or(b.readJSON(authorityName, &b.Authority), b.verify(stateName, m.State))
+	err := cmp.Or(b.readJSON(authorityName, &b.Authority), b.verify(stateName, m.State), b.loadHistory())
 	for _, key := range m.Files {
 		err = cmp.Or(err, key.Check(), b.verify(fileName(key), key.Hash))
 	}

@@ -15,11 +15,10 @@ import (
 )
 
 func (c *cli) backup() *cobra.Command {
-	return parent("backup", `Save or check a backup; "controller restore" restores one`,
-		&cobra.Command{
-			Use: "save FILE", Short: "Save the state, the shipped files and the cluster's key; keep the file secret", Args: cobra.ExactArgs(1),
-			RunE: c.connected((*call).saveBackup),
-		},
+	save := &cobra.Command{Use: "save FILE", Short: "Save the state, the shipped files and the cluster's key; keep the file secret", Args: cobra.ExactArgs(1)}
+	withHistory := save.Flags().Bool("history", false, `include the history, for "weft replay"`)
+	save.RunE = c.connected(func(c *call) error { return c.saveBackup(*withHistory) })
+	return parent("backup", `Save or check a backup; "controller restore" restores one`, save,
 		&cobra.Command{
 			Use: "verify FILE", Short: "Check a backup from end to end; this needs no cluster", Args: cobra.ExactArgs(1),
 			RunE: func(command *cobra.Command, args []string) error {
@@ -29,13 +28,13 @@ func (c *cli) backup() *cobra.Command {
 }
 
 // saveBackup replaces the file only with a backup that has been verified.
-func (c *call) saveBackup() error {
+func (c *call) saveBackup(withHistory bool) error {
 	file, err := renameio.NewPendingFile(c.args[0], renameio.WithTempDir(filepath.Dir(c.args[0])))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }() // there is nothing more to try
-	content, err := c.weft.Backup(c.ctx)
+	content, err := c.weft.Backup(c.ctx, withHistory)
 	if err != nil {
 		return err
 	}

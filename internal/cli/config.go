@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -44,7 +45,7 @@ func configText(config events.Config) (string, error) {
 
 func (c *cli) config() *cobra.Command {
 	return parent("config", "Show or change the cluster file",
-		c.applyConfig(),
+		c.applyConfig(), c.planConfig(),
 		withAt(&cobra.Command{
 			Use: "show", Short: "Print the cluster file in force", Args: cobra.NoArgs,
 			RunE: c.connected(func(c *call) error {
@@ -66,30 +67,36 @@ func (c *cli) applyConfig() *cobra.Command {
 	command := &cobra.Command{Use: "apply FILE", Short: "Check a cluster file, show what it changes, and apply it whole", Args: cobra.ExactArgs(1)}
 	dryRun := command.Flags().Bool("dry-run", false, "check it and show the changes, but apply nothing")
 	command.RunE = c.connected(func(c *call) error {
-		var config events.Config
-		if err := readYAML(c.Command, c.args[0], &config); err != nil {
-			return err
-		}
-		current, err := c.weft.Config(c.ctx)
-		if err != nil {
-			return err
-		}
-		before, err := configText(current)
-		after, err2 := configText(config.Keeping(current))
-		if err := errors.Join(err, err2); err != nil {
-			return err
-		}
 		apply := c.weft.Configure
 		if *dryRun {
 			apply = c.weft.CheckConfig
 		}
-		if err := apply(c.ctx, config); err != nil {
-			return events.Within(c.args[0], err)
+		changes, err := c.sendConfig(new(events.Config), apply)
+		if err != nil {
+			return err
 		}
-		changes := string(diff.Diff("in force", []byte(before), c.args[0], []byte(after)))
-		return c.show(map[string]any{"applied": !*dryRun, "diff": changes}, func(w io.Writer) {
-			say(w, "%s", cmp.Or(changes[strings.IndexByte(changes, '\n')+1:], "Nothing changes.\n"))
-		})
+		return c.show(map[string]any{"applied": !*dryRun, "diff": changes}, func(w io.Writer) { say(w, "%s", diffText(changes)) })
 	})
 	return command
+}
+
+// sendConfig reads the command's file into config and sends it. It returns the diff from the one in force.
+func (c *call) sendConfig(config *events.Config, send func(context.Context, events.Config) error) (string, error) {
+	if err := readYAML(c.Command, c.args[0], config); err != nil {
+		return "", err
+	}
+	current, err := c.weft.Config(c.ctx)
+	if err != nil {
+		return "", err
+	}
+	before, err := configText(current)
+	after, err2 := configText(config.Keeping(current))
+	if err := errors.Join(err, err2); err != nil {
+		return "", err
+	}
+	return string(diff.Diff("in force", []byte(before), c.args[0], []byte(after))), events.Within(c.args[0], send(c.ctx, *config))
+}
+
+func diffText(changes string) string {
+	return cmp.Or(changes[strings.IndexByte(changes, '\n')+1:], "Nothing changes.\n")
 }

@@ -88,6 +88,10 @@ func span(start, end events.WallTime, now time.Time) string {
 	if end != 0 {
 		length = end.Time().Sub(start.Time())
 	}
+	return brief(length)
+}
+
+func brief(length time.Duration) string {
 	if length < time.Second {
 		return max(length, 0).Round(time.Millisecond).String()
 	}

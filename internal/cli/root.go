@@ -36,7 +36,7 @@ func Command() *cobra.Command {
 	group(root, "Work", c.run(), c.submit(), c.wait(), c.logs(), withAt(c.why()), c.kill(), c.rerun(), c.move(), login(), c.hadoop())
 	group(root, "Reading", c.status(), withAt(c.apps()), withAt(c.containers()), withAt(c.nodes()), withAt(c.labels()),
 		withAt(c.queues()), withAt(c.usage()), c.events())
-	group(root, "Administration", c.config(), c.importCommand(), c.label(), c.node(), c.invite(), c.revoke(), c.credentials(), c.backup(), c.doctor(), c.simulate())
+	group(root, "Administration", c.config(), c.importCommand(), c.label(), c.node(), c.invite(), c.revoke(), c.credentials(), c.backup(), c.doctor(), c.simulate(), c.replay())
 	group(root, "Running a cluster", devCommand(), controller.Command(), agent.Command())
 	return root
 }

@@ -99,8 +99,17 @@ func (c *cli) simulateReplay() *cobra.Command {
 	})
 }
 
+func seconds(s float64) time.Duration {
+	return time.Duration(s * float64(time.Second)).Round(time.Second)
+}
+
+const waitColumns = "TASKS NEVER-STARTED MEAN-WAIT MEDIAN P95 LONGEST MEAN-SHARE"
+
+func waitCells(q sim.QueueWaits) []any {
+	return []any{q.Tasks, q.NeverStarted, seconds(q.Mean), seconds(q.Median), seconds(q.P95), seconds(q.Longest), fmt.Sprintf("%.1f%%", q.Share)}
+}
+
 func printReplay(w io.Writer, r *sim.Replayed) {
-	seconds := func(s float64) time.Duration { return time.Duration(s * float64(time.Second)).Round(time.Second) }
 	say(w, "%d tasks over %v, with %d preemptions.\n", r.Tasks, seconds(r.Seconds), r.Preemptions)
 	if r.Refused > 0 {
 		say(w, "%d more were refused, such as %s\n", r.Refused, r.FirstRefusal)
@@ -113,9 +122,7 @@ func printReplay(w io.Writer, r *sim.Replayed) {
 		say(w, "\nFairness between queues with work waiting: %.3f, where 1 is exact", *r.Fairness)
 	}
 	say(w, "\n\n")
-	table(w, r.Queues, "QUEUE TASKS NEVER-STARTED MEAN-WAIT MEDIAN P95 LONGEST MEAN-SHARE", func(q sim.QueueWaits) []any {
-		return []any{q.Name, q.Tasks, q.NeverStarted, seconds(q.Mean), seconds(q.Median), seconds(q.P95), seconds(q.Longest), fmt.Sprintf("%.1f%%", q.Share)}
-	})
+	table(w, r.Queues, "QUEUE "+waitColumns, func(q sim.QueueWaits) []any { return append([]any{q.Name}, waitCells(q)...) })
 	if len(r.Chart) == 0 {
 		return
 	}

@@ -24,7 +24,7 @@ func (c *cli) why() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e.Waits = listed(e.Waits)
+			e.Waits, e.Waited = listed(e.Waits), append([]events.Waited{}, e.Waited...)
 			return c.show(e, func(w io.Writer) {
 				say(w, "Application %d is %s: %d live, %d waiting, %d succeeded, %d failed.\n",
 					e.App, e.State, e.Tasks.Live, e.Tasks.Waiting, e.Tasks.Succeeded, e.Tasks.Failed)
@@ -34,6 +34,7 @@ func (c *cli) why() *cobra.Command {
 				if len(e.Waits) == 0 && !e.State.Final() {
 					say(w, "It waits for nothing.\n")
 				}
+				printWaited(w, &e)
 				printWaits(w, e.Waits)
 				if e.Omitted > 0 {
 					say(w, "\n%d more requests wait.\n", e.Omitted)

@@ -40,6 +40,7 @@ type controller struct {
 	reads        reads
 	hashes       hashes
 	joining      chan struct{}
+	planning     sync.Mutex
 
 	commitTimes prometheus.Histogram
 }

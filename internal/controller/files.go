@@ -7,6 +7,8 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -152,6 +154,12 @@ func (c *controller) serveBackup(r request) error {
 	files := slices.DeleteFunc(report.NeededFiles(view, taken), func(key events.FileKey) bool { return !c.files.Has(key) })
 	slog.Info("sending a backup", "to", r.caller, "index", view.Index)
 	contents := backup.Contents{Taken: taken, Authority: *c.conn.Credential(), State: view, Files: files}
+	if r.URL.Query().Has("history") {
+		if err := c.history.Sync(r.Context()); err != nil {
+			return err
+		}
+		contents.History = os.DirFS(filepath.Join(c.dir, "history"))
+	}
 	if err := backup.Write(r.response, contents, func(key events.FileKey) (io.ReadCloser, error) { return c.files.Read(key) }); err != nil {
 		slog.Warn("a backup was cut short", "error", err)
 		panic(http.ErrAbortHandler) // too late for a status

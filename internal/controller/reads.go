@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/controller/leader"
 	"github.com/weft/weft/internal/report"
+	"github.com/weft/weft/internal/whatif"
 	"github.com/weft/weft/state"
 )
 
@@ -17,9 +18,12 @@ import (
 type reads struct {
 	open    chan struct{} // bounds those that wait
 	working chan struct{} // bounds those that compute, which could starve Raft
+	divider whatif.Divider
 }
 
-func newReads() reads { return reads{open: make(chan struct{}, 4096), working: make(chan struct{}, 2)} }
+func newReads() reads {
+	return reads{open: make(chan struct{}, 4096), working: make(chan struct{}, 2), divider: whatif.NewDivider()}
+}
 
 func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
 	select {
@@ -81,10 +85,18 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 // answer replies from a view, which for a question about the past is older than index.
 func (c *controller) answer(ctx context.Context, index uint64, view *state.State, now events.Stamp, call events.Incoming) []byte {
 	view, now = c.viewWithApp(ctx, view, now, call.What.Body)
+	result, err := c.report(view, now, call)
+	if explanation, ok := result.(events.Explanation); ok && err == nil {
+		c.reads.divider.Divide(ctx, c.history, view, now.Wall, &explanation)
+		result = explanation
+	}
+	return events.EncodeReply(index, result, err)
+}
+
+func (c *controller) report(view *state.State, now events.Stamp, call events.Incoming) (any, error) {
 	c.reads.working <- struct{}{}
 	defer func() { <-c.reads.working }()
-	result, err := report.Answer(view, now, call.From, call.What.Body)
-	return events.EncodeReply(index, result, err)
+	return report.Answer(view, now, call.From, call.What.Body)
 }
 
 // mayBeStale picks out what every node asks, and where a deposed leader's answer does no harm.

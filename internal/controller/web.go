@@ -49,6 +49,7 @@ func (c *controller) serveWeb(ctx context.Context, address string) error {
 	route("GET /metrics", c.metricsHandler(), people...)
 	route("GET /hadoop", c.serveAccess, people...)
 	route("GET /backup", c.serveBackup, events.RoleAdmin)
+	route("GET /load", c.serveLoad, events.RoleAdmin)
 	route("PUT /files/{user}/{hash}", c.whenReady(onFile(c.putFile)), people...)
 	route("POST /files/{user}/{hash}", c.whenReady(onFile(c.spreadFile)), people...)
 	route("POST /files/{user}/{hash}/copy", onFile(c.copyFile), events.RoleController)

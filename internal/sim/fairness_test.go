@@ -17,7 +17,7 @@ import (
 
 func check(err error) { must(0, err) }
 
-func newWorld(file string, nodes int, offer resources.Amounts, runTime func(events.AppID) time.Duration) *sim.World {
+func newWorld(file string, nodes int, offer resources.Amounts, runTime func(events.AppID, int) time.Duration) *sim.World {
 	var config events.Config
 	check(yamlfile.Read(strings.NewReader(file), &config))
 	c := sim.New(state.New())
@@ -63,7 +63,7 @@ func TestSharesSettleWithinTwoPercentOfTheWeights(t *testing.T) {
 		{"a.x.p": {"1", "10Gi"}, "a.x.q": {"2", "3Gi"}, "a.y": {"4", "8Gi"}, "b.x.p": {"2", "1Gi"}, "b.x.q": {"1", "7Gi"}, "b.y": {"1", "2Gi"}, "c": {"2", "14Gi"}},
 	} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		w := newWorld(threeLevels, 80, resources.Amounts{"cpu": "64", "memory": "256Gi"}, func(events.AppID) time.Duration {
+		w := newWorld(threeLevels, 80, resources.Amounts{"cpu": "64", "memory": "256Gi"}, func(events.AppID, int) time.Duration {
 			return time.Minute + time.Duration(random.Int64N(int64(2*time.Minute)))
 		})
 		queues, now := w.View().Config.Queues[1:], time.Duration(0)
@@ -102,7 +102,7 @@ func TestSharesSettleWithinTwoPercentOfTheWeights(t *testing.T) {
 func TestALargeJobStartsWithinTheDelayAndOneRunOfTheSmallOnes(t *testing.T) {
 	const runTime = 10 * time.Second
 	for _, large := range []events.Request{sized(1, "8", "1Gi"), {Count: 2, Gang: true, Resources: resources.Amounts{"cpu": "8"}}} {
-		w := newWorld("{}", large.Count, resources.Amounts{"cpu": "8", "memory": "64Gi"}, func(events.AppID) time.Duration { return runTime })
+		w := newWorld("{}", large.Count, resources.Amounts{"cpu": "8", "memory": "64Gi"}, func(events.AppID, int) time.Duration { return runTime })
 		var app events.AppID
 		var submitted time.Duration
 		reserved := false
@@ -128,7 +128,7 @@ func TestPreemptionComesToRest(t *testing.T) {
 	forSeeds(t, 30, func(t *testing.T, w *workload) {
 		w.nodes = min(w.nodes, 12)
 		w.run(150)
-		world := sim.NewWorld(w.Cluster, func(events.AppID) time.Duration { return 1000 * time.Hour })
+		world := sim.NewWorld(w.Cluster, func(events.AppID, int) time.Duration { return 1000 * time.Hour })
 		w.OnCommit = func(_ []byte, view *state.State) { check(view.Check()) }
 		world.RunUntil(w.View().Stamp.Now + 5*time.Hour) // past every time limit and retry
 		preempted := func() (count int) {

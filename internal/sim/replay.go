@@ -60,8 +60,8 @@ type Moment struct {
 type replay struct {
 	*World
 	result   Replayed
-	tasks    map[events.AppID]*arrival
-	byQueue  map[string][]*arrival
+	tasks    map[events.AppID][]*task
+	byQueue  map[string][]*task
 	waiting  map[string]int // tasks that have not yet started, in and under each queue
 	shares   map[string]float64
 	capacity resources.Vector
@@ -69,10 +69,22 @@ type replay struct {
 	fairness, contended float64
 }
 
-type arrival struct {
-	queue            string
-	at, length, wait time.Duration
-	started          bool
+// Endless is the run time of a task that outlasts any replay.
+const Endless = 10 * 365 * 24 * time.Hour
+
+// Arrival is a job of one stage, with the run time of each of its tasks.
+type Arrival struct {
+	Name, User, Queue string
+	At                time.Duration
+	JobPriority       int
+	events.Request
+	Runs []time.Duration
+}
+
+type task struct {
+	queue             string
+	at, length, wait  time.Duration
+	started, cutShort bool
 }
 
 // Replay submits each task at its time, divided by speedUp, and runs it for as
@@ -86,16 +98,13 @@ func Replay(config events.Config, nodes []trace.Node, tasks []trace.Task, speedU
 	if err != nil {
 		return Replayed{}, err
 	}
-	r := &replay{
-		tasks: map[events.AppID]*arrival{}, byQueue: map[string][]*arrival{}, waiting: map[string]int{}, shares: map[string]float64{},
-		capacity: c.View().Capacity(), result: Replayed{Utilization: map[string]float64{}},
-	}
-	r.World = NewWorld(c, func(app events.AppID) time.Duration { return r.tasks[app].length })
-	r.OnStart = r.started
+	r := newReplay(c)
 	tasks = slices.SortedStableFunc(slices.Values(tasks), func(a, b trace.Task) int { return cmp.Compare(a.Created, b.Created) })
 	for _, task := range tasks {
-		r.measureUntil(time.Duration(float64(task.Created-tasks[0].Created) / speedUp))
-		r.submit(&task)
+		r.submit(events.RoleUser, Arrival{
+			Name: task.Name, At: time.Duration(float64(task.Created-tasks[0].Created) / speedUp), User: cmp.Or(task.User, "trace"), Queue: queueFor(c.View(), &task),
+			Request: requestFor(&task), Runs: []time.Duration{max(task.Deleted-max(task.Scheduled, task.Created), 0)},
+		})
 	}
 	if len(r.tasks) == 0 {
 		return Replayed{}, fmt.Errorf("every task was refused: %s", r.result.FirstRefusal)
@@ -106,23 +115,63 @@ func Replay(config events.Config, nodes []trace.Node, tasks []trace.Task, speedU
 	return r.summary(), nil
 }
 
-func (r *replay) submit(task *trace.Task) {
-	job := events.Job{Queue: task.Queue, Stages: []events.Stage{{Request: requestFor(task), Command: events.Command{Argv: []string{"task"}}}}}
-	for _, queue := range r.View().Config.Queues {
-		if last := queue.Path[strings.LastIndexByte(queue.Path, '.')+1:]; job.Queue == "" && queue.Leaf && strings.EqualFold(last, task.QoS) {
-			job.Queue = queue.Path
+// ReplayLoad runs arrivals, which are in order, on an idle cluster for a length of
+// time. A task that has not started by then counts with its wait so far.
+func ReplayLoad(idle *state.State, arrivals []Arrival, length time.Duration) Replayed {
+	r := newReplay(New(idle))
+	for _, a := range arrivals {
+		r.submit(events.RoleAdmin, a) // a load does not say who was one, and so could use any queue
+	}
+	r.measureUntil(length)
+	for _, tasks := range r.tasks {
+		for _, t := range tasks {
+			if !t.started {
+				t.wait, t.cutShort = length-t.at, true
+			}
 		}
 	}
+	return r.summary()
+}
+
+func newReplay(c *Cluster) *replay {
+	r := &replay{
+		tasks: map[events.AppID][]*task{}, byQueue: map[string][]*task{}, waiting: map[string]int{}, shares: map[string]float64{},
+		capacity: c.View().Capacity(), result: Replayed{Utilization: map[string]float64{}, Queues: []QueueWaits{}},
+	}
+	r.World = NewWorld(c, func(app events.AppID, index int) time.Duration { return r.tasks[app][index].length })
+	r.OnStart = r.started
+	return r
+}
+
+func queueFor(view *state.State, task *trace.Task) string {
+	for _, queue := range view.Config.Queues {
+		if last := queue.Path[strings.LastIndexByte(queue.Path, '.')+1:]; task.Queue == "" && queue.Leaf && strings.EqualFold(last, task.QoS) {
+			return queue.Path
+		}
+	}
+	return task.Queue
+}
+
+func (r *replay) submit(role events.Role, a Arrival) {
+	r.measureUntil(a.At)
+	a.Count = len(a.Runs)
+	job := events.Job{Queue: a.Queue, Priority: a.JobPriority, Stages: []events.Stage{{Request: a.Request, Command: events.Command{Argv: []string{"task"}}}}}
 	var receipt events.Receipt
-	user := events.Identity{Role: events.RoleUser, Name: cmp.Or(task.User, "trace")}
+	user := events.Identity{Role: role, Name: a.User}
 	if err := cmp.Or(user.Check(), r.Call(user, &events.Submit{Job: job}, &receipt)); err != nil {
-		r.result.Refused++
-		r.result.FirstRefusal = cmp.Or(r.result.FirstRefusal, fmt.Sprintf("%s: %v", task.Name, err))
+		r.result.Refused += a.Count
+		r.result.FirstRefusal = cmp.Or(r.result.FirstRefusal, fmt.Sprintf("%s: %v", a.Name, err))
 		return
 	}
-	a := &arrival{queue: r.View().Apps.Get(receipt.App).Queue, at: r.now, length: max(task.Deleted-max(task.Scheduled, task.Created), 0)}
-	r.tasks[receipt.App], r.byQueue[a.queue] = a, append(r.byQueue[a.queue], a)
-	r.countWaiting(a.queue, +1)
+	queue := r.View().Apps.Get(receipt.App).Queue
+	for _, length := range a.Runs {
+		if a.TimeLimit > 0 { // a task that timed out would fail its job
+			length = min(length, a.TimeLimit-1)
+		}
+		t := &task{queue: queue, at: r.now, length: length}
+		r.tasks[receipt.App], r.byQueue[queue] = append(r.tasks[receipt.App], t), append(r.byQueue[queue], t)
+	}
+	r.countWaiting(queue, a.Count)
 }
 
 func (r *replay) countWaiting(queue string, change int) {
@@ -132,8 +181,8 @@ func (r *replay) countWaiting(queue string, change int) {
 	r.waiting[""] += change
 }
 
-func (r *replay) started(app events.AppID) {
-	if a := r.tasks[app]; a.started {
+func (r *replay) started(app events.AppID, index int) {
+	if a := r.tasks[app][index]; a.started {
 		r.result.Preemptions++
 	} else {
 		a.started, a.wait = true, r.now-a.at
@@ -186,7 +235,7 @@ func (r *replay) measure(seconds float64) {
 
 func (r *replay) summary() Replayed {
 	result, seconds := r.result, max(r.now.Seconds(), 1e-9)
-	result.Seconds, result.Waits = r.now.Seconds(), waitsOf(slices.Collect(maps.Values(r.tasks)))
+	result.Seconds, result.Waits = r.now.Seconds(), waitsOf(slices.Concat(slices.Collect(maps.Values(r.tasks))...))
 	for name := range result.Utilization {
 		result.Utilization[name] /= seconds
 	}
@@ -209,14 +258,17 @@ func (r *replay) summary() Replayed {
 	return result
 }
 
-func waitsOf(arrivals []*arrival) Waits {
+func waitsOf(tasks []*task) Waits {
 	var seconds []float64
-	for _, a := range arrivals {
-		if a.started {
-			seconds = append(seconds, a.wait.Seconds())
+	waits := Waits{Tasks: len(tasks)}
+	for _, t := range tasks {
+		if !t.started {
+			waits.NeverStarted++
+		}
+		if t.started || t.cutShort {
+			seconds = append(seconds, t.wait.Seconds())
 		}
 	}
-	waits := Waits{Tasks: len(arrivals), NeverStarted: len(arrivals) - len(seconds)}
 	if slices.Sort(seconds); len(seconds) > 0 {
 		waits.Median, waits.P95, waits.Longest = seconds[len(seconds)/2], seconds[len(seconds)*95/100], seconds[len(seconds)-1]
 	}

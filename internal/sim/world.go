@@ -14,8 +14,8 @@ import (
 // RunTime says and exits 0; one that is preempted uses all of its grace.
 type World struct {
 	*Cluster
-	RunTime func(events.AppID) time.Duration
-	OnStart func(events.AppID)
+	RunTime func(app events.AppID, task int) time.Duration
+	OnStart func(app events.AppID, task int)
 
 	seen   *state.State
 	ending *btree.BTreeG[ending]
@@ -27,7 +27,7 @@ type ending struct {
 }
 
 // NewWorld takes over the nodes of a cluster.
-func NewWorld(c *Cluster, runTime func(events.AppID) time.Duration) *World {
+func NewWorld(c *Cluster, runTime func(app events.AppID, task int) time.Duration) *World {
 	return &World{Cluster: c, RunTime: runTime, seen: c.View(), ending: btree.NewG(16, func(a, b ending) bool {
 		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.container, b.container)) < 0
 	})}
@@ -80,8 +80,8 @@ func (w *World) notice() {
 			continue
 		}
 		if app := view.Requests.Get(c.Request).App; before == nil || !before.Launched {
-			if w.ending.ReplaceOrInsert(ending{w.now + w.RunTime(app), id}); w.OnStart != nil {
-				w.OnStart(app)
+			if w.ending.ReplaceOrInsert(ending{w.now + w.RunTime(app, int(c.Index)), id}); w.OnStart != nil {
+				w.OnStart(app, int(c.Index))
 			}
 		}
 		if c.Stopping() && (before == nil || !before.Stopping()) {
