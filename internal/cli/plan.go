@@ -95,7 +95,7 @@ func (c *call) plan(change whatif.Change, since time.Duration) (whatif.Plan, err
 		return whatif.Plan{}, err
 	}
 	signal.Reset() // there is nothing to clean up, so an interrupt may just end it
-	return recording.Plan(change)
+	return recording.Plan(c.ctx, change)
 }
 
 func printEvictions(w io.Writer, evictions []whatif.Eviction) {

@@ -115,24 +115,6 @@ func Replay(config events.Config, nodes []trace.Node, tasks []trace.Task, speedU
 	return r.summary(), nil
 }
 
-// ReplayLoad runs arrivals, which are in order, on an idle cluster for a length of
-// time. A task that has not started by then counts with its wait so far.
-func ReplayLoad(idle *state.State, arrivals []Arrival, length time.Duration) Replayed {
-	r := newReplay(New(idle))
-	for _, a := range arrivals {
-		r.submit(events.RoleAdmin, a) // a load does not say who was one, and so could use any queue
-	}
-	r.measureUntil(length)
-	for _, tasks := range r.tasks {
-		for _, t := range tasks {
-			if !t.started {
-				t.wait, t.cutShort = length-t.at, true
-			}
-		}
-	}
-	return r.summary()
-}
-
 func newReplay(c *Cluster) *replay {
 	r := &replay{
 		tasks: map[events.AppID][]*task{}, byQueue: map[string][]*task{}, waiting: map[string]int{}, shares: map[string]float64{},

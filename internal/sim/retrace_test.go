@@ -46,7 +46,7 @@ func TestAnyLoadCanBeRecordedAndPlanned(t *testing.T) {
 	forSeeds(t, 20, func(t *testing.T, w *workload) {
 		steps := w.record(200)
 		recording := whatif.Recording{Load: must(whatif.Record(steps, 0, w.View().Stamp.Wall, w.View())), View: w.View()}
-		plan, tasks := must(recording.Plan(whatif.Change{})), 0
+		plan, tasks := must(recording.Plan(t.Context(), whatif.Change{})), 0
 		for _, arrival := range recording.Load.Arrivals {
 			tasks += len(arrival.Runs)
 		}

@@ -14,11 +14,11 @@ import (
 )
 
 // BenchmarkAFullCluster has 5,000 nodes run 100,000 containers. A job waits
-// behind a backlog, while 20,000 of them end one by one over an hour.
+// behind a backlog, while one of them ends each second for ten minutes.
 func BenchmarkAFullCluster(b *testing.B) {
 	archive := must(history.Open(b.TempDir(), history.DefaultLimits))
 	defer func() { must(0, archive.Close()) }()
-	r := &run{World: sim.NewWorld(sim.New(state.New()), func(_ events.AppID, task int) time.Duration { return time.Duration(task+1) * 180 * time.Millisecond })}
+	r := &run{World: sim.NewWorld(sim.New(state.New()), func(_ events.AppID, task int) time.Duration { return time.Duration(task+1) * time.Second })}
 	before := r.View()
 	r.OnCommit = func(entry []byte, view *state.State) {
 		archive.Record(history.Step{Entry: must(events.DecodeEntry(entry)), Before: before, After: view}, entry)
@@ -35,11 +35,11 @@ func BenchmarkAFullCluster(b *testing.B) {
 	r.submit("", stage("", 100_000))
 	r.submit("", stage("", 50_000))
 	app := r.submit("", stage("", 1))
-	r.RunUntil(2 * time.Hour)
+	r.RunUntil(70 * time.Minute)
 
 	b.Run("why", func(b *testing.B) {
 		for b.Loop() {
-			e := r.waited(archive, app, time.Hour)
+			e := r.waited(archive, app, 10*time.Minute)
 			b.Log(e.Waited, e.Sampled)
 		}
 	})
@@ -52,9 +52,10 @@ func BenchmarkAFullCluster(b *testing.B) {
 	})
 	b.Run("plan", func(b *testing.B) {
 		for b.Loop() {
-			recording := whatif.Recording{Load: must(whatif.Record(archive.Walk(b.Context(), wall(time.Millisecond), 0), wall(time.Millisecond), wall(time.Hour), r.View())), View: r.View()}
+			recording := whatif.Recording{Load: must(whatif.Record(archive.Walk(b.Context(), wall(time.Millisecond), 0), wall(time.Millisecond), wall(10*time.Minute), r.View())), View: r.View()}
 			b.ReportMetric(b.Elapsed().Seconds(), "s-reading")
-			must(recording.Plan(whatif.Change{Add: []whatif.Nodes{{Count: 100, Resources: size}}}))
+			plan := must(recording.Plan(b.Context(), whatif.Change{Add: []whatif.Nodes{{Count: 100, Resources: size}}}))
+			b.ReportMetric(plan.Estimate.Present.Seconds, "s-covered")
 		}
 	})
 }

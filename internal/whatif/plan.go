@@ -1,9 +1,9 @@
 package whatif
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -11,8 +11,10 @@ import (
 	"github.com/weft/weft/state"
 )
 
-// reviews is how many the scheduler is given, a second apart, to choose its victims.
-const reviews = 4
+const (
+	reviews        = 4                // that the scheduler is given, a second apart, to choose its victims
+	simulationTime = 30 * time.Second // after which the rest of the load is left out
+)
 
 // Plan is what a change would do now, and would have done to a recorded load.
 type Plan struct {
@@ -39,7 +41,7 @@ type Estimate struct {
 }
 
 // Plan tries a change. It fails if the cluster would refuse it.
-func (r *Recording) Plan(change Change) (plan Plan, err error) {
+func (r *Recording) Plan(ctx context.Context, change Change) (plan Plan, err error) {
 	if err := change.check(r.View); err != nil {
 		return plan, err
 	}
@@ -55,12 +57,12 @@ func (r *Recording) Plan(change Change) (plan Plan, err error) {
 	if err != nil {
 		return plan, err
 	}
-	e, length := Estimate{From: r.Load.From, Until: r.Load.Until, Assumptions: r.Load.assumptions()}, between(r.Load.From, r.Load.Until)
-	var both sync.WaitGroup
-	both.Go(func() { e.Present = sim.ReplayLoad(present, r.Load.Arrivals, length) })
-	e.Planned = sim.ReplayLoad(planned, r.Load.Arrivals, length)
-	both.Wait()
-	return Plan{evictions(r.View, changed), e}, nil
+	ctx, cancel := context.WithTimeout(ctx, simulationTime)
+	defer cancel()
+	load, length := r.Load, between(r.Load.From, r.Load.Until)
+	results, reached := sim.Compare(ctx, load.Arrivals, length, present, planned)
+	load.CutShort = load.CutShort || reached < length
+	return Plan{evictions(r.View, changed), Estimate{load.From, load.From + events.WallTime(reached.Milliseconds()), results[0], results[1], load.assumptions()}}, nil
 }
 
 // evictions leaves out what the scheduler is about to evict anyway.

@@ -85,7 +85,7 @@ func lastWaited(view *state.State, id events.AppID, now events.WallTime) (last e
 		}
 	}
 	// Some of its tasks never started, or their containers have been forgotten.
-	if kept < max(app.Tasks.Total, app.Tasks.Succeeded+app.Tasks.Failed) || app.Job.Kind != events.PlainJob && app.State == events.AppKilled {
+	if kept < app.Tasks.Total || app.Job.Kind != events.PlainJob && app.State == events.AppKilled {
 		return cmp.Or(app.Finished, now)
 	}
 	return last

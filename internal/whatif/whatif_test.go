@@ -143,7 +143,7 @@ func (r *run) plan(t *testing.T, from, until time.Duration, change whatif.Change
 	var wire bytes.Buffer
 	must(0, sent.Write(&wire))
 	received := must(whatif.ReadRecording(&wire))
-	return received.Plan(change)
+	return received.Plan(t.Context(), change)
 }
 
 func TestAPlanComparesWaits(t *testing.T) {
@@ -163,6 +163,16 @@ func TestAPlanComparesWaits(t *testing.T) {
 	e = must(r.plan(t, 0, 8*time.Minute, more)).Estimate
 	expect(t, e.Until, wall(3*time.Minute))
 	expect(t, strings.Contains(e.Assumptions[len(e.Assumptions)-1], "later part of the span is left out"), true)
+}
+
+func TestAPlanOutOfTimeComparesTheSamePartOfTheLoad(t *testing.T) {
+	r := start(1, nil)
+	r.submit("", stage("", 4))
+	recording := whatif.Recording{Load: must(whatif.Record(r.Walk(t.Context(), 0, 0), 0, wall(time.Hour), r.View())), View: r.View()}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	e := must(recording.Plan(ctx, whatif.Change{})).Estimate
+	expect(t, []any{e.Until, e.Present.Seconds, e.Planned.Seconds}, []any{wall(time.Minute), 60.0, 60.0})
 }
 
 var (
