@@ -16,7 +16,7 @@ import (
 // BenchmarkAFullCluster has 5,000 nodes run 100,000 containers. A job waits
 // behind a backlog, while one of them ends each second for ten minutes.
 func BenchmarkAFullCluster(b *testing.B) {
-	archive := must(history.Open(b.TempDir(), history.DefaultLimits))
+	archive := must(history.Open(b.TempDir(), history.Limits{}))
 	defer func() { must(0, archive.Close()) }()
 	r := &run{World: sim.NewWorld(sim.New(state.New()), func(_ events.AppID, task int) time.Duration { return time.Duration(task+1) * time.Second })}
 	before := r.View()
