@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"iter"
 	"testing"
 
 	"github.com/weft/weft/events"
@@ -10,7 +11,7 @@ import (
 )
 
 // record runs a workload, and returns its steps from a snapshot on, as an archive would.
-func (w *workload) record(count int) func(func(history.Step, error) bool) {
+func (w *workload) record(count int) iter.Seq2[history.Step, error] {
 	var steps []history.Step
 	before := w.View()
 	w.OnCommit = func(entry []byte, view *state.State) {
@@ -21,7 +22,10 @@ func (w *workload) record(count int) func(func(history.Step, error) bool) {
 	}
 	w.run(count)
 	return func(yield func(history.Step, error) bool) {
-		for i := 0; i < len(steps) && yield(steps[i], nil); i++ {
+		for _, step := range steps {
+			if !yield(step, nil) {
+				return
+			}
 		}
 	}
 }
