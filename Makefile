@@ -1,4 +1,4 @@
-.PHONY: build demo test test-race test-system test-hadoop bench bench-tls fuzz generate lint lint-hadoop release clean
+.PHONY: build demo test test-race test-system test-hadoop bench bench-tls fuzz generate lint lint-ui lint-hadoop release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
@@ -22,7 +22,7 @@ test:
 test-race:
 	go test -count=1 -race -timeout 30m ./...
 
-# Needs root, cgroups, iproute2, dpkg and systemd-nspawn.
+# Needs root, cgroups, iproute2, dpkg, systemd-nspawn and Chromium.
 test-system:
 	go test -count=1 -tags system ./internal/supervisor
 	go test -count=1 -tags system -run System ./e2e
@@ -77,6 +77,17 @@ lint:
 	go vet -tags system,hadoop ./...
 	$(GOLANGCI_LINT) run --build-tags system,hadoop ./...
 	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls e2e/hadoop/isolate
+
+# Needs Node.js, which building and running the UI do not.
+lint-ui: $(TOOLS)/js/installed
+	$(TOOLS)/js/node_modules/.bin/tsc --project internal/web --noEmit --checkJs --strict
+	cd internal/web && $(abspath $(TOOLS))/js/node_modules/.bin/biome check --error-on-warnings
+
+$(TOOLS)/js/installed: internal/web/package.json internal/web/package-lock.json
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --no-audit --no-fund --ignore-scripts
+	touch $@
 
 # Needs dpkg-deb.
 release:
