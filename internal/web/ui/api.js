@@ -60,7 +60,6 @@ async function callCurrent(path, method, signal) {
   const response = await fetch(`${current}/api/v1${path}`, {
     method,
     signal,
-    cache: "no-store",
     headers: { Authorization: `Bearer ${token}` },
   });
   if (response.status === 503) throw new Error(response.statusText);

@@ -16,9 +16,10 @@ export function why(app) {
   return card(
     "Why it waits",
     null,
-    when(answer, ({ waits, omitted }) =>
-      [waits?.map(wait), Boolean(omitted) && h("p.muted", {}, `And ${plural(omitted ?? 0, "more request")}.`)],
-    ),
+    when(answer, ({ waits, omitted }) => [
+      waits?.map(wait),
+      Boolean(omitted) && h("p.muted", {}, `And ${plural(omitted ?? 0, "more request")}.`),
+    ]),
     causes.length > 0 && [h("h3", {}, "The wait so far"), spent(causes)],
   );
 }
