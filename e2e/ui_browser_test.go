@@ -55,7 +55,7 @@ func (b *browser) hear(event any) {
 	case *runtime.EventExceptionThrown:
 		failure = fmt.Sprintf("%s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception)
 	case *log.EventEntryAdded:
-		if e.Entry.Level == log.LevelError {
+		if e.Entry.Level == log.EntryLevelError {
 			failure = e.Entry.Text + " " + e.Entry.URL
 		}
 	}
