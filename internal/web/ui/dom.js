@@ -45,7 +45,6 @@ function set(element, name, value) {
  * @param {HTMLElement} shown @param {HTMLElement} fresh
  */
 export function patch(shown, fresh) {
-  const value = Reflect.get(fresh, "value");
   for (const name of shown.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
   }
@@ -57,8 +56,9 @@ export function patch(shown, fresh) {
     if (Reflect.get(shown, name) !== Reflect.get(fresh, name)) Reflect.set(shown, name, Reflect.get(fresh, name));
   }
   patchChildren(shown, fresh);
-  const field = shown instanceof HTMLInputElement || shown instanceof HTMLSelectElement;
-  if (field && shown !== document.activeElement) shown.value = value;
+  if (shown instanceof HTMLInputElement && !shown.matches(shown.type === "range" ? ":active" : ":focus")) {
+    shown.value = fresh.getAttribute("value") ?? "";
+  }
 }
 
 /** Children match by tag and data-key, and otherwise in order. @param {Node} node */

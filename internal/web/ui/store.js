@@ -5,7 +5,7 @@ import { call, Refusal, rememberControllers } from "./api.js";
 import { at, withQuery } from "./route.js";
 
 /** @template T @typedef {{value?: T, error?: string}} Answer */
-/** @typedef {Answer<any> & {url: string, answered?: string, due: number, asking?: AbortController, read: boolean}} Entry */
+/** @typedef {Answer<any> & {url: string, answered?: string, settled: number, failed?: boolean, asking?: AbortController, read: boolean}} Entry */
 
 /** @type {Map<string, Entry>} */
 const entries = new Map();
@@ -35,30 +35,30 @@ export const readStatus = () => follow("/status", "/status", 1000).value;
 
 /** @param {string} path @param {string} url @param {number} every */
 function follow(path, url, every) {
-  const entry = entries.get(path) ?? { url, due: 0, read: true };
+  const entry = entries.get(path) ?? { url, settled: 0, read: true };
   entries.set(path, entry);
   entry.read = true;
+  // A little early, so as not to just miss a tick of the page's clock.
+  const due = Date.now() - entry.settled >= (entry.failed ? 1000 : every) - 300;
   // One question at a time, so that dragging through time cannot flood a controller.
-  if (!entry.asking && (entry.url !== url || Date.now() >= entry.due)) refresh(entry, url, every);
+  if (!entry.asking && (entry.url !== url || due)) refresh(entry, url);
   return entry;
 }
 
-/** @param {Entry} entry @param {string} url @param {number} every */
-async function refresh(entry, url, every) {
+/** @param {Entry} entry @param {string} url */
+async function refresh(entry, url) {
   const isStatus = url === "/status";
   entry.url = url;
   entry.asking = new AbortController();
-  // Polls fall due a little early, so that each is ready for a tick of the page's clock.
-  let due = Date.now() + every - 100;
   try {
     const value = await call(url, { signal: entry.asking.signal, patience: isStatus ? 4000 : undefined });
-    Object.assign(entry, { value, error: undefined, answered: url });
+    Object.assign(entry, { value, error: undefined, failed: false, answered: url });
     if (isStatus) learn(value);
   } catch (error) {
     if (error instanceof Refusal) Object.assign(entry, { value: undefined, error: error.message, answered: url });
-    due = 0;
+    entry.failed = true;
   }
-  entry.due = Math.max(due, Date.now() + 500);
+  entry.settled = Date.now();
   entry.asking = undefined;
   redraw();
 }
