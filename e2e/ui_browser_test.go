@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
@@ -88,7 +89,9 @@ func (b *browser) visit(format string, args ...any) {
 func (b *browser) await(selector, pattern string) {
 	b.t.Helper()
 	want, text := regexp.MustCompile(pattern), ""
-	if err := rig.Until(b.ctx, func() error {
+	ctx, cancel := context.WithTimeout(b.ctx, 30*time.Second)
+	defer cancel()
+	if err := rig.Until(ctx, func() error {
 		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join(' ')", selector)))
 		if err != nil {
 			return err

@@ -81,7 +81,7 @@ func TestSystemTheUIShowsEveryViewThroughTheDeathOfTheLeaderThatServedIt(t *test
 		b.await("aside .usage", fmt.Sprintf(`GPU \d #%d`, trainer))
 		b.press("4")
 		b.await("tbody", "waiter pending .* trainer running")
-		b.press("/wait")
+		b.press("/" + kb.Backspace + "wait") // chromedp types the slash even though the page takes the key
 		b.await("td.name", "^waiter$")
 		b.click("td.name a")
 		b.await(`[aria-label="Why it waits"]`, "short of cpu.*Smallest change")

@@ -46,7 +46,8 @@ function set(element, name, value) {
  */
 export function patch(shown, fresh) {
   for (const name of shown.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
+    const setByPointing = name === "title" && fresh.onpointermove;
+    if (!fresh.hasAttribute(name) && !setByPointing) shown.removeAttribute(name);
   }
   for (const name of fresh.getAttributeNames()) {
     const wanted = fresh.getAttribute(name) ?? "";

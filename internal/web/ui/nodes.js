@@ -1,9 +1,10 @@
 // The map of nodes: a tile each while they are few, and a small cell each when they are many.
 
+import { cells, mostInNarrowGroup } from "./cells.js";
 import { h } from "./dom.js";
-import { amount, fraction, percent, plural, typeName, typesOf } from "./format.js";
+import { amount, percent, plural, typeName, typesOf } from "./format.js";
 import { nodeDetail } from "./node.js";
-import { amend, amended, link, param } from "./route.js";
+import { amended, link, param } from "./route.js";
 import { read } from "./store.js";
 import { badge, choice, empty, filter, heading, meter, when } from "./widgets.js";
 
@@ -84,10 +85,8 @@ function group(name, members, many) {
     param("by") === "label"
       ? read("/labels", { limit: 10000 }, 5000).value?.items.find((/** @type {Label} */ l) => l.name === name)
       : undefined;
-  /** @param {{target: HTMLElement}} event */
-  const onclick = ({ target }) => target.dataset.key && amend({ node: target.dataset.key });
   return h(
-    "section.card",
+    members.length > mostInNarrowGroup ? "section.card.wide" : "section.card",
     { "data-key": name },
     h(
       "header",
@@ -95,15 +94,8 @@ function group(name, members, many) {
       h("h2", {}, h("a", { href: amended({ only: name }) }, name)),
       h("span.muted", {}, label && (label.exclusive ? "exclusive · " : "shared · "), plural(members.length, "node")),
     ),
-    many ? h("div.cells", { onclick }, members.map(cell)) : h("div.nodes", {}, members.map(tile)),
+    many ? cells(members) : h("div.nodes", {}, members.map(tile)),
   );
-}
-
-/** @param {ClusterNode} node */
-function cell(node) {
-  const fullness = Math.max(0, ...Object.keys(node.used).map((type) => fraction(node.used[type], node.capacity[type])));
-  const shade = node.state === "active" ? `full${Math.ceil(4 * fullness)}` : node.state;
-  return h("i", { "data-key": node.name, "data-state": shade, title: `${node.name}: ${node.state}, ${Math.round(100 * fullness)}% full` });
 }
 
 /** @param {ClusterNode} node */
