@@ -68,7 +68,7 @@ func TestSystemTheUIShowsEveryViewThroughTheDeathOfTheLeaderThatServedIt(t *test
 	b := c.openUI()
 	everyView := func() {
 		b.press("1")
-		b.await("[aria-label=CPU]", "2 wanted 38% 3 of 8")
+		b.await("[aria-label=CPU]", "2 more wanted 38% 3 of 8")
 		b.await("[aria-label=Controllers]", "leader")
 		b.await("[aria-label=Activity]", "waiter")
 		b.press("2")
@@ -104,6 +104,12 @@ func TestSystemTheUIShowsEveryViewThroughTheDeathOfTheLeaderThatServedIt(t *test
 	c.expectEnd(trainer, events.AppKilled)
 	b.visit("/apps/%d", waiter)
 	b.await("#log", "^at last$")
+	b.await("[role=status]", "^$")
+
+	check(c.Kill(must(c.Leader(c.ctx))))
+	b.await("[role=status]", "Reconnecting|No leader")
+	b.await("h1", "waiter")
+	check(c.Start(leader, nil))
 	b.await("[role=status]", "^$")
 }
 

@@ -3,12 +3,9 @@
 const tokenKey = "weft.token";
 let controllers = [location.origin];
 let current = location.origin;
-let connection = new AbortController();
-let reconnecting = false;
 
 export const signedIn = () => localStorage.getItem(tokenKey) !== null;
 export const signOut = () => localStorage.removeItem(tokenKey);
-export const isReconnecting = () => reconnecting;
 
 /** Moves the token that `weft ui` passed out of the address, which people share. */
 export function takeToken() {
@@ -26,46 +23,37 @@ export function rememberControllers(members) {
 /** An answer that asking another controller would not change. */
 export class Refusal extends Error {}
 
-/** Leaves a controller, and every call that still waits on it. @param {AbortController} failed */
-function moveOn(failed) {
-  if (failed !== connection) return;
-  reconnecting = true;
-  current = controllers[(controllers.indexOf(current) + 1) % controllers.length];
-  connection = new AbortController();
-  failed.abort();
-}
+/** A controller's answer that it cannot help just now. */
+class Unavailable extends Error {}
 
 /**
- * Tries each controller once, at most.
+ * Tries each controller once, at most, and stays with the one that answers.
  * @param {string} path
  * @param {{method?: string, signal?: AbortSignal, patience?: number}} [options]
  * @returns {Promise<any>}
  */
-export async function call(path, { method, signal = new AbortController().signal, patience = 30_000 } = {}) {
-  for (const _ of controllers) {
-    const used = connection;
+export async function call(path, { method, signal = new AbortController().signal, patience = 15_000 } = {}) {
+  let failure = new Error("No controller answers.");
+  const first = current;
+  for (const controller of new Set([first, ...controllers])) {
     try {
-      return await callCurrent(path, method, AbortSignal.any([signal, used.signal, AbortSignal.timeout(patience)]));
+      const answer = await ask(`${controller}/api/v1${path}`, method, AbortSignal.any([signal, AbortSignal.timeout(patience)]));
+      if (controller !== first) current = controller;
+      return answer;
     } catch (error) {
       if (error instanceof Refusal || signal.aborted) throw error;
-      moveOn(used);
+      if (error instanceof Unavailable) failure = error;
     }
   }
-  throw new Error("No controller answers.");
+  throw failure;
 }
 
-/** @param {string} path @param {string | undefined} method @param {AbortSignal} signal */
-async function callCurrent(path, method, signal) {
+/** @param {string} url @param {string | undefined} method @param {AbortSignal} signal */
+async function ask(url, method, signal) {
   const token = localStorage.getItem(tokenKey);
-  const response = await fetch(`${current}/api/v1${path}`, {
-    method,
-    signal,
-    headers: { Authorization: `Bearer ${token}` },
-  });
-  if (response.status === 503) throw new Error(response.statusText);
-  reconnecting = false;
-  if (response.ok) return JSON.parse((await response.text()) || "null");
+  const response = await fetch(url, { method, signal, headers: { Authorization: `Bearer ${token}` } });
+  if (response.ok) return response.json();
   if (response.status === 401 && token === localStorage.getItem(tokenKey)) signOut();
-  const problem = await response.json().catch(() => ({}));
-  throw new Refusal(problem.detail ?? problem.title ?? response.statusText);
+  const { detail = response.statusText } = await response.json().catch(() => ({}));
+  throw response.status === 503 ? new Unavailable(detail) : new Refusal(detail);
 }

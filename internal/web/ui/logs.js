@@ -1,6 +1,6 @@
 // A container's output, followed for as long as it is on the page.
 
-import { call, Refusal } from "./api.js";
+import { call } from "./api.js";
 import { h } from "./dom.js";
 import { amount } from "./format.js";
 import { at } from "./route.js";
@@ -62,8 +62,8 @@ async function follow(log) {
       redraw();
       if (!output.more) await sleep(250);
     } catch (error) {
-      if (error instanceof Refusal) log.error = error.message;
-      await sleep(log.error ? 5000 : 1000);
+      log.error = /** @type {Error} */ (error).message;
+      await sleep(2000);
     }
     while (document.hidden) await sleep(1000);
   } while (log === shown && !log.complete && document.getElementById("log"));

@@ -1,6 +1,6 @@
 // Draws the view that the address names, again whenever anything may have changed.
 
-import { isReconnecting, signedIn, signOut, takeToken } from "./api.js";
+import { signedIn, signOut, takeToken } from "./api.js";
 import { app } from "./app.js";
 import { apps } from "./apps.js";
 import { h, patch } from "./dom.js";
@@ -9,7 +9,7 @@ import { nodes } from "./nodes.js";
 import { overview } from "./overview.js";
 import { queues } from "./queues.js";
 import { link, path } from "./route.js";
-import { forgetView, isBehind, readStatus, redraw, sweep } from "./store.js";
+import { forgetView, isBehind, isReconnecting, readStatus, redraw, sweep } from "./store.js";
 import { timebar } from "./timebar.js";
 import { badge, empty } from "./widgets.js";
 

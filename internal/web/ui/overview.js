@@ -64,7 +64,7 @@ function load(cluster) {
   const utilization = (type) =>
     card(
       typeName(type),
-      cluster.wanted[type] > 0 && h("span.wanted", {}, `${amount(type, cluster.wanted[type])} wanted`),
+      cluster.wanted[type] > 0 && h("span.wanted", {}, `${amount(type, cluster.wanted[type])} more wanted`),
       figure(
         `${Math.round(100 * fraction(cluster.used[type], cluster.capacity[type]))}%`,
         `${amount(type, cluster.used[type])} of ${amount(type, cluster.capacity[type])}`,

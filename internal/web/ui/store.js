@@ -5,7 +5,7 @@ import { call, Refusal, rememberControllers } from "./api.js";
 import { at, withQuery } from "./route.js";
 
 /** @template T @typedef {{value?: T, error?: string}} Answer */
-/** @typedef {Answer<any> & {url: string, answered?: string, settled: number, failed?: boolean, asking?: AbortController, read: boolean}} Entry */
+/** @typedef {Answer<any> & {url: string, answered?: string, settled: number, failure?: "refused" | "unanswered", asking?: AbortController, read: boolean}} Entry */
 
 /** @type {Map<string, Entry>} */
 const entries = new Map();
@@ -39,7 +39,7 @@ function follow(path, url, every) {
   entries.set(path, entry);
   entry.read = true;
   // A little early, so as not to just miss a tick of the page's clock.
-  const due = Date.now() - entry.settled >= (entry.failed ? 1000 : every) - 300;
+  const due = Date.now() - entry.settled >= (entry.failure ? 1000 : every) - 300;
   // One question at a time, so that dragging through time cannot flood a controller.
   if (!entry.asking && (entry.url !== url || due)) refresh(entry, url);
   return entry;
@@ -52,11 +52,13 @@ async function refresh(entry, url) {
   entry.asking = new AbortController();
   try {
     const value = await call(url, { signal: entry.asking.signal, patience: isStatus ? 4000 : undefined });
-    Object.assign(entry, { value, error: undefined, failed: false, answered: url });
+    Object.assign(entry, { value, error: undefined, failure: undefined, answered: url });
     if (isStatus) learn(value);
   } catch (error) {
-    if (error instanceof Refusal) Object.assign(entry, { value: undefined, error: error.message, answered: url });
-    entry.failed = true;
+    // Through an outage the last answer stays on the page.
+    entry.failure = error instanceof Refusal ? "refused" : "unanswered";
+    if (entry.failure === "refused") Object.assign(entry, { value: undefined, answered: url });
+    if (entry.value === undefined) entry.error = /** @type {Error} */ (error).message;
   }
   entry.settled = Date.now();
   entry.asking = undefined;
@@ -71,6 +73,8 @@ function learn(status) {
 
 /** Whether some of what is shown answers an earlier question. */
 export const isBehind = () => [...entries.values()].some((entry) => entry.read && entry.answered !== entry.url);
+
+export const isReconnecting = () => [...entries.values()].some((entry) => entry.read && entry.failure === "unanswered");
 
 /** Forgets what was not read since the last sweep. */
 export function sweep() {
