@@ -201,3 +201,18 @@ func TestSystemTheUISaysHowToSignIn(t *testing.T) {
 	b.visit("token=wrong")
 	b.await("main", "Sign in")
 }
+
+func TestSystemTheUIMapsManyNodesAsCells(t *testing.T) {
+	c := start(t, dev.Options{Nodes: new(0)})
+	b := c.openUI()
+	b.await("main", "No node is active")
+	c.simulateNodes(300, client.Amounts{"cpu": "8", "memory": "8Gi"})
+	b.visit("/nodes?by=label")
+	b.await(".caption", "^300 nodes")
+	b.click(".cells")
+	b.await("aside h2", `^sim\d+ `)
+	b.press(kb.Escape)
+	b.await("aside", "^$")
+	b.visit("/nodes?search=sim123")
+	b.await(".node b", "^sim123$")
+}
