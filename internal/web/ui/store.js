@@ -35,7 +35,7 @@ export const readStatus = () => follow("/status", "/status", 1000).value;
 
 /** @param {string} path @param {string} url @param {number} every */
 function follow(path, url, every) {
-  const entry = entries.get(path) ?? { url, settled: 0, read: true };
+  const entry = entries.get(path) ?? { url: "", settled: 0, read: true };
   entries.set(path, entry);
   entry.read = true;
   // A little early, so as not to just miss a tick of the page's clock.

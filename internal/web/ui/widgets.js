@@ -84,7 +84,6 @@ export function activity(about) {
       { "data-key": event.cursor },
       h("a.muted", { href: amended({ at: event.time }), title: "Show this moment" }, clock(event.time)),
       h("span", {}, event.app && !about.app ? appLink(event.app, event.text) : event.text),
-      h("span.muted", {}, event.by),
     );
   /** @param {Page<Happening>} page */
   const list = ({ items }) =>
