@@ -24,7 +24,7 @@ func (c *cli) why() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e.Waits = listed(e.Waits)
+			e.Waits = events.Listed(e.Waits)
 			return c.show(e, func(w io.Writer) {
 				say(w, "Application %d is %s: %d live, %d waiting, %d succeeded, %d failed.\n",
 					e.App, e.State, e.Tasks.Live, e.Tasks.Waiting, e.Tasks.Succeeded, e.Tasks.Failed)
@@ -41,14 +41,6 @@ func (c *cli) why() *cobra.Command {
 			})
 		}),
 	}
-}
-
-// listed makes every list in waits an array in JSON, even an empty one.
-func listed(waits []events.Wait) []events.Wait {
-	for i, wait := range waits {
-		waits[i].Blockers, waits[i].Fixes = append([]events.Blocker{}, wait.Blockers...), append([]events.Fix{}, wait.Fixes...)
-	}
-	return append([]events.Wait{}, waits...)
 }
 
 func printWaits(w io.Writer, waits []events.Wait) {
@@ -94,7 +86,7 @@ func (c *call) dryRun(job client.Job) error {
 	for _, note := range preview.Notes {
 		c.weft.Notes(note)
 	}
-	preview.Waits = listed(preview.Waits)
+	preview.Waits = events.Listed(preview.Waits)
 	return c.show(preview, func(w io.Writer) {
 		for i, stage := range preview.Stages {
 			say(w, "%s%d of %d would start now, each with %v\n", titled(job.Stages[i].Title()), stage.Starting, stage.Count, stage.Resources)

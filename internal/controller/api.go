@@ -31,18 +31,34 @@ func (a adapted) Authenticate(r *http.Request) (events.Identity, error) {
 	return caller, cmp.Or(err, view.Trust(caller))
 }
 
+// ViewAt follows Authenticate, which has brought a controller that is ready up to date.
 func (a adapted) ViewAt(ctx context.Context, at events.WallTime) (*state.State, events.Stamp, error) {
-	view, err := a.Current(ctx)
-	return view, a.replica.Clock()(), err
+	if at != 0 {
+		return a.viewAt(ctx, at)
+	}
+	return a.View(), a.replica.Clock()(), a.checkReady()
 }
 
 func (a adapted) Ask(ctx context.Context, caller events.Identity, at events.WallTime, body events.Body, result any) error {
-	return a.Call(ctx, caller, body, result)
+	var hold time.Duration
+	if events.ClassOf(body) == events.Query { // it may wait for news, or replay the history
+		hold = events.MaxHold
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaderPatience+hold)
+	defer cancel()
+	return a.conn.CallFor(ctx, caller, at, body, hold, result)
 }
 
-func (a adapted) Samples(from, until events.WallTime, most int) []events.Sample { return nil }
+func (a adapted) Samples(from, until events.WallTime, most int) []events.Sample {
+	return a.history.Samples(from, until, most)
+}
 
-func (a adapted) HistoryFrom() events.WallTime { return 0 }
+func (a adapted) HistoryFrom() events.WallTime {
+	if spans := a.history.Spans(); len(spans) > 0 {
+		return spans[0].From
+	}
+	return 0
+}
 
 func (a adapted) Controllers(ctx context.Context) []events.ControllerInfo {
 	members := a.replica.Members()
