@@ -2,13 +2,15 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +37,7 @@ func (f *format) Set(text string) error {
 
 // show prints a value as JSON, or else has forPeople print it.
 func (c *call) show(value any, forPeople func(io.Writer)) error {
-	out := bufio.NewWriter(c.OutOrStdout()) // keeps the first error for Flush
+	out := bufio.NewWriterSize(c.OutOrStdout(), 64<<10) // keeps the first error for Flush
 	if c.format == jsonFormat {
 		encoder := json.NewEncoder(out)
 		encoder.SetIndent("", "  ")
@@ -57,22 +59,33 @@ func listing[T any](c *cli, use, short, header string, fetch func(*call) ([]T, e
 	})}
 }
 
-// table takes its header as column names separated by spaces.
+// table takes its header as column names separated by spaces. It does its own
+// padding, since tabwriter is slow over a large cluster's containers.
 func table[T any](w io.Writer, items []T, header string, row func(T) []any) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	say(columns, "%s\n", strings.ReplaceAll(header, " ", "\t"))
+	cells := strings.Fields(header)
+	widths := make([]int, len(cells))
+	cells = slices.Grow(cells, len(items)*len(widths))
 	for _, item := range items {
-		var cells []string
 		for _, value := range row(item) {
-			cell := events.OneLine(fmt.Sprint(value))
-			if cell == "" {
-				cell = "-"
+			text, isText := value.(string)
+			if !isText {
+				text = fmt.Sprint(value)
 			}
-			cells = append(cells, cell)
+			cells = append(cells, cmp.Or(events.OneLine(text), "-"))
 		}
-		say(columns, "%s\n", strings.Join(cells, "\t"))
 	}
-	_ = columns.Flush() // see say
+	for i, cell := range cells {
+		widths[i%len(widths)] = max(widths[i%len(widths)], utf8.RuneCountInString(cell))
+	}
+	var line []byte
+	for cells := range slices.Chunk(cells, len(widths)) {
+		line = line[:0]
+		for i, cell := range cells[:len(cells)-1] {
+			line = append(append(line, cell...), strings.Repeat(" ", widths[i]+2-utf8.RuneCountInString(cell))...)
+		}
+		line = append(append(line, cells[len(cells)-1]...), '\n')
+		_, _ = w.Write(line) // see say
+	}
 }
 
 // say prints to a writer that reports its own errors, or to standard error,
