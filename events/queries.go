@@ -67,9 +67,9 @@ func (a *AppInfo) Done() bool { return a.State.Final() && a.Tasks.Live == 0 }
 // ListContainers returns a Page of ContainerInfo.
 type ListContainers struct {
 	unchecked
-	App   AppID // zero stands for every application
-	All   bool  // ended ones too
-	Node string // if not empty, only those there
+	App   AppID  // zero stands for every application
+	All   bool   // ended ones too
+	Node  string // if not empty, only those there
 	After uint64
 }
 
