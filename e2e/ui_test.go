@@ -84,7 +84,7 @@ func TestSystemTheUIShowsEveryViewThroughTheDeathOfTheLeaderThatServedIt(t *test
 		b.press("/" + kb.Backspace + "wait") // chromedp types the slash even though the page takes the key
 		b.await("td.name", "^waiter$")
 		b.click("td.name a")
-		b.await(`[aria-label="Why it waits"]`, "short of cpu.*Smallest change")
+		b.await(`[aria-label="Why it waits"]`, "short of cpu.*Smallest change.*The wait so far.*nodes were full")
 		b.visit("/apps/%d", trainer)
 		b.await(".timeline", "n1 3 CPU.* running")
 		b.await("#log", "^epoch one$")

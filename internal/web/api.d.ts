@@ -89,4 +89,4 @@ type Wait = {
   notes?: string[];
   fixes?: { detail: string }[];
 };
-type Explanation = { waits?: Wait[]; omitted?: number; waited?: { cause: string; ms: number }[] };
+type Explanation = { waits?: Wait[]; omitted?: number; waited?: { cause: string; ms: number }[]; waited_sampled?: boolean };

@@ -5,6 +5,15 @@ import { amounts, duration, number, percent, plural } from "./format.js";
 import { read } from "./store.js";
 import { card, when } from "./widgets.js";
 
+/** Words for the causes whose names do not explain them. */
+const causeWords = new Map([
+  ["resources", "nodes were full"],
+  ["turn", "others came first"],
+  ["queue_max", "its queue was at its maximum"],
+  ["unrecorded", "not in the history"],
+  ["unexamined", "not examined, for lack of time"],
+]);
+
 /** @param {App} app */
 export function why(app) {
   const waiting = !app.finished && app.tasks.waiting > 0;
@@ -12,7 +21,8 @@ export function why(app) {
   /** @type {import("./store.js").Answer<Explanation>} */
   const answer = read(`/apps/${app.id}/why`, {}, waiting ? 5000 : 60_000);
   const causes = answer.value?.waited ?? [];
-  if (!waiting) return causes.some(({ ms }) => ms >= 1000) && card("Why it waited", null, spent(causes));
+  const estimated = answer.value?.waited_sampled && h("p.muted", {}, "These times are estimates, from samples.");
+  if (!waiting) return causes.some(({ ms }) => ms >= 1000) && card("Why it waited", null, spent(causes), estimated);
   return card(
     "Why it waits",
     null,
@@ -20,7 +30,7 @@ export function why(app) {
       waits?.map(wait),
       Boolean(omitted) && h("p.muted", {}, `And ${plural(omitted ?? 0, "more request")}.`),
     ]),
-    causes.length > 0 && [h("h3", {}, "The wait so far"), spent(causes)],
+    causes.length > 0 && [h("h3", {}, "The wait so far"), spent(causes), estimated],
   );
 }
 
@@ -57,7 +67,7 @@ function spent(causes) {
     causes.map(({ cause, ms }) => [
       h("span.number", {}, duration(ms)),
       h("span.meter", { "data-type": "waiting" }, h("i", { style: `width:${percent(ms, total)}` })),
-      h("span", {}, cause.replaceAll("_", " ")),
+      h("span", {}, causeWords.get(cause) ?? cause.replaceAll("_", " ")),
     ]),
   );
 }
