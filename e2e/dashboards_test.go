@@ -34,12 +34,18 @@ func (c *cluster) startMasters(count int) (masters []*client.Master) {
 	return masters
 }
 
-// BenchmarkReading times each command and page with 100,000 live containers on 5,000 nodes.
-func BenchmarkReading(b *testing.B) {
+// startFull has 100,000 live containers on 5,000 nodes, and application 101 waiting.
+func startFull(b *testing.B) *cluster {
 	c := start(b, dev.Options{Controllers: 3, Nodes: new(0)})
 	c.simulateNodes(5000, client.Amounts{"cpu": "20", "memory": "64Gi"})
 	c.burst(c.startMasters(100), 1000)
 	c.submit(10, "")
+	return c
+}
+
+// BenchmarkReading times each command, and each request that a page makes.
+func BenchmarkReading(b *testing.B) {
+	c := startFull(b)
 	ann := c.yarnUser("ann")
 	measure := func(name string, read func()) {
 		b.Run(name, func(b *testing.B) {
@@ -104,20 +110,21 @@ func BenchmarkDashboards(b *testing.B) {
 	b.ReportMetric(seconds[0]/seconds[1], "watched/unwatched")
 }
 
+// keepOpen asks at the UI's own pace: each path has its seconds between requests.
 func (u *yarnUser) keepOpen(ctx context.Context, page int) {
-	views := [][]string{{"/overview", "/series", "/events?latest=20"}, {"/apps?limit=100"}, {"/queues", "/overview"}, {"/overview", "/series", "/events?latest=20"}, {"/nodes?limit=10000"}}
-	view, pause := views[page%len(views)], time.Second
-	if strings.HasPrefix(view[0], "/nodes") {
-		pause = 5 * time.Second
-	}
-	for wait := pause * time.Duration(page) / 10; ; wait = pause {
+	overview := map[string]int{"/overview": 1, "/events?latest=12": 2, "/series": 3}
+	views := []map[string]int{overview, {"/apps?limit=50": 1}, {"/queues": 1, "/overview": 1}, overview, {"/nodes?limit=10000": 5}}
+	for second, wait := page, time.Second*time.Duration(page)/10; ; second, wait = second+1, time.Second {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
 		}
-		for _, path := range append(view, "/status") {
-			u.fetch(page%3, path)
+		u.fetch(page%3, "/status")
+		for path, every := range views[page%len(views)] {
+			if (second+page/len(views))%every == 0 {
+				u.fetch(page%3, path)
+			}
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -215,4 +216,33 @@ func TestSystemTheUIMapsManyNodesAsCells(t *testing.T) {
 	b.await("aside", "^$")
 	b.visit("/nodes?search=sim123")
 	b.await(".node b", "^sim123$")
+}
+
+// BenchmarkPages times each view from a change of address until its data is drawn.
+func BenchmarkPages(b *testing.B) {
+	browser := startFull(b).openUI()
+	browser.excuse("503.*/output") // simulated nodes have none
+	for _, page := range [][3]string{
+		{"/queues", "tr[data-key=default]", "default"}, {"/nodes", ".cells", ""}, {"/apps", "td.name", ""},
+		{"/apps/1", ".timeline", "sim"}, {"/apps/101", `[aria-label="Why it waits"]`, "short of"}, {"/", "[aria-label=CPU]", "100%"},
+	} {
+		b.Run(page[0], func(b *testing.B) {
+			var times []float64
+			for b.Loop() {
+				browser.visit("/apps?search=nothing")
+				time.Sleep(time.Second)
+				browser.eval(`window.took = undefined, ((began) => {
+					const look = () => document.querySelector(%q)?.textContent.includes(%q) ?
+						setTimeout(() => window.took = performance.now() - began) : requestAnimationFrame(look);
+					addEventListener("hashchange", () => requestAnimationFrame(look), {once: true});
+					location.hash = %q;
+				})(performance.now())`, page[1], page[2], page[0])
+				for browser.eval("window.took") == "undefined" {
+					time.Sleep(100 * time.Millisecond)
+				}
+				times = append(times, must(strconv.ParseFloat(browser.eval("window.took"), 64)))
+			}
+			reportMedian(b, times, "ms")
+		})
+	}
 }
