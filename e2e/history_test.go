@@ -86,7 +86,16 @@ func TestThePastIsWhatTheLiveCommandsGave(t *testing.T) {
 		t.Fatalf("the usage was %v, and is now said to have been %v", usage, again)
 	}
 
-	// A leader that lacks a time asks the other controllers.
+	// A leader that lacks a time asks the other controllers. Later views first displace those that it remembers.
+	var later []time.Time
+	for range 3 {
+		c.expectEnd(c.submit(1, "true"), events.AppSucceeded)
+		later = append(later, time.Now())
+	}
+	c.expectEnd(c.submit(1, "true"), events.AppSucceeded)
+	for _, at := range later {
+		must(c.Weft.At(at).Apps(c.ctx, true))
+	}
 	must(c.Agree(c.ctx))
 	archive := filepath.Join(c.Dir(must(c.Leader(c.ctx))), "data", "history")
 	check(os.Rename(archive, archive+".gone"))
