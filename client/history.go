@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/transport"
 )
 
 // At returns a client whose listings, App, Why, Config and DryRun answer as of
 // a past moment. It refuses commands, and shares c's connection.
 func (c *Client) At(t time.Time) *Client {
 	past := *c
-	past.at = max(events.WallTime(t.UnixMilli()), 1)
+	past.at = max(transport.Wall(t), 1)
 	return &past
 }
 

@@ -112,3 +112,9 @@ func Listed(waits []Wait) []Wait {
 	}
 	return append([]Wait{}, waits...)
 }
+
+// Listed makes every list in an explanation an array in JSON, even an empty one.
+func (e Explanation) Listed() Explanation {
+	e.Waits, e.Waited = Listed(e.Waits), append([]Waited{}, e.Waited...)
+	return e
+}

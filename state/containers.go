@@ -165,3 +165,6 @@ func (s *State) Drop(id events.ContainerID) {
 	s.Containers.Delete(id)
 	s.Mix(uint64(id))
 }
+
+// LiveContainers counts those that have not ended.
+func (s *State) LiveContainers() int { return s.Containers.Len() - s.Ended.Len }

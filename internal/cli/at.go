@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/program"
+	"github.com/weft/weft/transport"
 )
 
 const timeForms = `03:10, "2027-01-02 03:10", RFC 3339, or a time ago such as 10m or 2d`
@@ -33,7 +34,7 @@ func (m *moment) wall() events.WallTime {
 	if m.IsZero() {
 		return 0
 	}
-	return max(events.WallTime(m.UnixMilli()), 1)
+	return max(transport.Wall(m.Time), 1)
 }
 
 // parseTime reads a time without a zone as being in that of now.

@@ -24,7 +24,7 @@ func (c *cli) why() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e.Waits, e.Waited = events.Listed(e.Waits), append([]events.Waited{}, e.Waited...)
+			e = e.Listed()
 			return c.show(e, func(w io.Writer) {
 				say(w, "Application %d is %s: %d live, %d waiting, %d succeeded, %d failed.\n",
 					e.App, e.State, e.Tasks.Live, e.Tasks.Waiting, e.Tasks.Succeeded, e.Tasks.Failed)

@@ -78,7 +78,7 @@ func (r *recorder) record(c change) {
 func replayTime(step Step) time.Duration {
 	const perEntry, perEvent, perContainer = 30 * time.Microsecond, 4 * time.Microsecond, 200 * time.Nanosecond
 	granted := int(step.After.LastContainer - step.Before.LastContainer)
-	ended := granted + live(step.Before) - live(step.After)
+	ended := granted + step.Before.LiveContainers() - step.After.LiveContainers()
 	return perEntry + time.Duration(len(step.Entry.Events))*perEvent + time.Duration(granted+2*ended)*perContainer
 }
 

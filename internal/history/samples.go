@@ -6,15 +6,12 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/report"
-	"github.com/weft/weft/state"
 )
 
 const sampleEvery events.WallTime = 1000
 
 // sealedSamples is how many a finished segment keeps, since all of them stay in memory.
 const sealedSamples = 360
-
-func live(view *state.State) int { return view.Containers.Len() - view.Ended.Len }
 
 // Samples returns the load between two times, at no more than most moments. Each
 // holds until the next, and the first is what held at from. Zero is no bound.

@@ -20,6 +20,6 @@ func Sample(view *state.State) events.Sample {
 	name := view.Config.Catalog.Name
 	return events.Sample{
 		Time: view.Stamp.Wall, Capacity: name(view.Capacity()), Used: name(view.UsedBy("", "")), Wanted: name(wanted),
-		Live: view.Containers.Len() - view.Ended.Len, Waiting: waiting,
+		Live: view.LiveContainers(), Waiting: waiting,
 	}
 }

@@ -36,7 +36,7 @@ func NewWorld(c *Cluster, runTime func(app events.AppID, task int) time.Duration
 // Idle reports whether no task is running.
 func (w *World) Idle() bool {
 	w.notice()
-	return w.View().Containers.Len() == w.View().Ended.Len
+	return w.View().LiveContainers() == 0
 }
 
 // Next returns when something next happens by itself, or state.Never.

@@ -69,8 +69,7 @@ func (v *visit) app(in *appAt) (info events.AppInfo, err error) {
 
 func (v *visit) why(in *appAt) (explanation events.Explanation, err error) {
 	err = v.Ask(v.ctx, v.caller, wall(in.At), &events.Why{App: in.ID}, &explanation)
-	explanation.Waits, explanation.Waited = events.Listed(explanation.Waits), append([]events.Waited{}, explanation.Waited...)
-	return explanation, err
+	return explanation.Listed(), err
 }
 
 // Accepted says which application a command was about.
