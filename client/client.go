@@ -17,6 +17,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -145,14 +146,17 @@ func (c *Client) await(ctx context.Context, body events.Body, hold time.Duration
 
 // list gathers the pages of a listing. The query reads its cursor from after.
 func list[T any](ctx context.Context, c *Client, query events.Body, after *uint64) ([]T, error) {
-	items := []T{}
+	var pages [][]T
 	for {
 		var page events.Page[T]
 		if err := c.call(ctx, query, &page); err != nil {
 			return nil, err
 		}
-		if items = append(items, page.Items...); page.Next == 0 {
-			return items, nil
+		if pages = append(pages, page.Items); page.Next == 0 {
+			if items := slices.Concat(pages...); items != nil {
+				return items, nil
+			}
+			return []T{}, nil
 		}
 		*after = page.Next
 	}

@@ -3,9 +3,12 @@ package events
 import (
 	"bytes"
 	"errors"
+	"math/rand"
 	"reflect"
 	"testing"
+	"testing/quick"
 
+	"github.com/weft/weft/resources"
 	"github.com/vmihailenco/msgpack/v5"
 )
 
@@ -87,4 +90,21 @@ func FuzzDecodeCall(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryFieldOfAListedContainerIsSent(t *testing.T) {
+	random := rand.New(rand.NewSource(1))
+	var sent, read Page[ContainerInfo]
+	for i := range 200 {
+		value, _ := quick.Value(reflect.TypeFor[ContainerInfo](), random)
+		c := value.Interface().(ContainerInfo)
+		c.GPUs, c.Resources = DeviceList(random.Uint64()), append(c.Resources, resources.Quantity{Name: "cpu"})
+		if i%3 > 0 {
+			c.App, c.Stage, c.Resources = sent.Items[i-1].App, sent.Items[i-1].Stage, sent.Items[i-1].Resources
+		}
+		sent.Items = append(sent.Items, c)
+	}
+	if err := DecodeResult(Encode(sent), &read); err != nil || !reflect.DeepEqual(read, sent) {
+		t.Fatalf("the list came back changed: %v", err)
+	}
 }

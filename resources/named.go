@@ -50,7 +50,7 @@ func (n Named) String() string {
 
 // MarshalJSON writes an object of exact numbers: cores, bytes, devices.
 func (n Named) MarshalJSON() ([]byte, error) {
-	out := []byte{'{'}
+	out := append(make([]byte, 0, 24*len(n)+2), '{')
 	for i, q := range n {
 		if i > 0 {
 			out = append(out, ',')

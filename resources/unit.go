@@ -164,5 +164,8 @@ func (u Unit) number(amount int64) string {
 	if u != Fractional {
 		return strconv.FormatInt(amount, 10)
 	}
-	return strings.TrimSuffix(strings.TrimRight(big.NewRat(amount, Thousandths).FloatString(3), "0"), ".")
+	if amount%Thousandths == 0 {
+		return strconv.FormatInt(amount/Thousandths, 10)
+	}
+	return strings.TrimRight(big.NewRat(amount, Thousandths).FloatString(3), "0")
 }

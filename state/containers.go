@@ -11,8 +11,6 @@ import (
 // Container is a grant of one request's size on one node. It holds no pointer,
 // so that a million of them cost the collector nothing.
 type Container struct {
-	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // field names would triple a snapshot
-
 	Request        events.RequestID
 	Granted, Ended events.WallTime
 	Since          time.Duration // its grant, in cluster time

@@ -19,7 +19,7 @@ type collection interface {
 	Len() int
 	fork()
 	write(*msgpack.Encoder) error
-	readItem(*msgpack.Decoder) error
+	read(d *msgpack.Decoder, count int) error
 }
 
 // WriteSnapshot writes the whole state. Equal states give equal bytes.
@@ -57,8 +57,8 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 	}
 	for _, c := range s.collections() {
 		count, err := decoder.DecodeInt()
-		for i := 0; i < count && err == nil; i++ {
-			err = c.readItem(decoder)
+		if err == nil {
+			err = c.read(decoder, count)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reading %T: %w", c, err)
@@ -90,12 +90,17 @@ func (t *Table[ID, T]) write(e *msgpack.Encoder) error {
 	return nil
 }
 
-func (t *Table[ID, T]) readItem(d *msgpack.Decoder) error {
-	id, err := d.DecodeUint64()
-	if err != nil {
-		return err
+func (t *Table[ID, T]) read(d *msgpack.Decoder, count int) error {
+	for range count {
+		id, err := d.DecodeUint64()
+		if err == nil {
+			err = d.Decode(t.Edit(ID(id)))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return d.Decode(t.Edit(ID(id)))
+	return nil
 }
 
 func (t *Tree[T]) write(e *msgpack.Encoder) error {
@@ -107,11 +112,13 @@ func (t *Tree[T]) write(e *msgpack.Encoder) error {
 	return nil
 }
 
-func (t *Tree[T]) readItem(d *msgpack.Decoder) error {
-	var item T
-	if err := d.Decode(&item); err != nil {
-		return err
+func (t *Tree[T]) read(d *msgpack.Decoder, count int) error {
+	for range count {
+		var item T
+		if err := d.Decode(&item); err != nil {
+			return err
+		}
+		t.Put(item)
 	}
-	t.Put(item)
 	return nil
 }

@@ -84,7 +84,7 @@ func (s *State) collections() []collection {
 	return []collection{
 		&s.nodes, &s.nodeNames, &s.loads, &s.partitions, &s.members, &s.gpus, &s.Reservations, &s.Settings,
 		&s.Apps, &s.AppKeys, &s.UserApps, &s.Finished, &s.Requests, &s.AppRequests, &s.Reruns,
-		&s.Containers, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines, &s.Doomed,
+		packed{&s.Containers}, &s.Commands, &s.Notices, &s.Sessions, &s.Deadlines, &s.Doomed,
 		&s.Ledgers, &s.ledgerKeys, &s.Meters, &s.Running, &s.Held, &s.Dependents, &s.Parties, &s.Tokens, &s.Claims, &s.UserClaims,
 	}
 }

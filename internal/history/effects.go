@@ -33,7 +33,7 @@ func (n *narrator) changedNodes() {
 	}
 }
 
-var badEnds = map[events.Cause]string{
+var badEnds = [256]string{
 	events.CauseLaunchFailed: "could not be started",
 	events.CauseInterrupted:  "got interrupted",
 	events.CauseNodeLost:     "got lost",

@@ -26,14 +26,16 @@ func containers(view *state.State, caller events.Identity, q *events.ListContain
 		if !q.All && c.Phase == events.Ended || node != 0 && c.Node != node {
 			return events.ContainerInfo{}, 0
 		}
+		size := 64
 		if c.Request != current {
 			if q.App != 0 && view.Requests.Get(c.Request).App != q.App {
 				return events.ContainerInfo{}, 0
 			}
 			current, shared = c.Request, describeRequest(view, c.Request)
+			size += len(shared.Stage) + namedBytes(shared.Resources)
 		}
 		info := describeContainer(view, shared, id, c)
-		return info, 150 + len(info.GPUs) + len(info.Node) + len(info.Stage) + namedBytes(info.Resources)
+		return info, size + len(info.Node)
 	}), nil
 }
 
