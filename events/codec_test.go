@@ -8,8 +8,9 @@ import (
 	"testing"
 	"testing/quick"
 
-	"github.com/weft/weft/resources"
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/weft/weft/resources"
 )
 
 var someone = Identity{Role: RoleAdmin, Name: "root"}
