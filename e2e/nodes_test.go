@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/e2e/rig"
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/controller"
 	"github.com/weft/weft/internal/dev"
 )
 
@@ -47,6 +49,20 @@ func TestContainersAndExitCodesSurviveAnAgentRestart(t *testing.T) {
 }
 
 func TestALostNodesWorkIsRerunElsewhereAndItsStaleCopyIsStopped(t *testing.T) {
+	t.Parallel()
+	t.Run("killed", func(t *testing.T) {
+		loseANode(t, func(c *cluster, node string) error { return c.Kill(node) }, func(c *cluster, node string) error { return c.Start(node, nil) })
+	})
+	t.Run("cut off", func(t *testing.T) {
+		send := func(signal syscall.Signal) func(*cluster, string) error {
+			return func(c *cluster, node string) error { return syscall.Kill(c.PID(node), signal) }
+		}
+		loseANode(t, send(syscall.SIGSTOP), send(syscall.SIGCONT))
+	})
+}
+
+func loseANode(t *testing.T, lose, bringBack func(c *cluster, node string) error) {
+	t.Parallel()
 	c := start(t, dev.Options{Controllers: 3, Nodes: new(2), NodeTimeout: 4 * time.Second})
 	app := c.submit(1, rig.Gate) // with no retries
 	stale := c.marks("start", 1)[0]
@@ -55,7 +71,7 @@ func TestALostNodesWorkIsRerunElsewhereAndItsStaleCopyIsStopped(t *testing.T) {
 	for _, n := range must(c.Weft.Nodes(c.ctx)) {
 		registered[n.Name] = n.Registered
 	}
-	check(c.Kill(node))
+	check(lose(c, node))
 	c.killLeader()
 
 	c.marks("start", 2)
@@ -70,14 +86,17 @@ func TestALostNodesWorkIsRerunElsewhereAndItsStaleCopyIsStopped(t *testing.T) {
 	if !alive(stale.PID) {
 		t.Error("a cut-off node's container must run on")
 	}
-	check(c.Start(node, nil))
+	check(bringBack(c, node))
 	c.until("the stale copy to be stopped", func() bool { return !alive(stale.PID) })
 	check(c.markers.Open())
 	c.expectEnd(app, events.AppSucceeded)
 	if finished := c.marks("finish", 1); len(finished) != 1 || finished[0].Container == stale.Container {
 		t.Errorf("the task finished as %v", finished)
 	}
-	c.expectIdle()
+	if all := c.containers(app); len(all) != 2 || all[0].Cause != events.CauseNodeLost || all[0].ExitCode != nil {
+		t.Errorf("after the stale copy was stopped, the containers are %+v", all)
+	}
+	c.expectSettled(app)
 }
 
 func TestWorkUnderAKilledSupervisorIsRerunOnce(t *testing.T) {
@@ -96,32 +115,77 @@ func TestWorkUnderAKilledSupervisorIsRerunOnce(t *testing.T) {
 	}
 }
 
-func TestKillEndsTheWholeProcessTree(t *testing.T) {
-	c := start(t, dev.Options{})
-	app := c.submit(1, `(setsid env -i sh -c 'trap "" TERM; echo $$ > "$0/daemon"; while :; do sleep 1; done' "$MARKERS" &); sleep 1000`)
-	var daemon int
-	c.until("the daemon to start", func() bool {
-		text, _ := os.ReadFile(filepath.Join(string(c.markers), "daemon"))
-		daemon, _ = strconv.Atoi(strings.TrimSpace(string(text)))
-		return daemon != 0
-	})
-	check(c.Weft.Kill(c.ctx, app))
-	c.expectEnd(app, events.AppKilled)
-	if alive(daemon) {
-		t.Error("the container's resources were freed while its daemon runs")
+func TestKillEndsTheWholeProcessTreeBeforeItsGPUIsGivenAgain(t *testing.T) {
+	t.Parallel()
+	c := start(t, dev.Options{Resources: client.Amounts{"cpu": "4", "memory": "8Gi", "gpu": "1"}})
+	onGPU := func(script string) client.AppID {
+		return c.submitStage(client.Stage{Request: client.Request{Count: 1, Resources: client.Amounts{"gpu": "1"}}, Command: c.markers.Command(script)})
 	}
-	c.expectIdle()
+	stubborn := onGPU(`trap "" TERM; (setsid env -i sh -c 'echo $1 $$ > "$0/tree"; while :; do sleep 1; done' "$MARKERS" $$ &); sleep 1000`)
+	c.until("the detached child to start", func() bool {
+		text, _ := os.ReadFile(filepath.Join(string(c.markers), "tree"))
+		return len(strings.Fields(string(text))) == 2
+	})
+	next := onGPU(`for pid in $(cat "$MARKERS/tree"); do if kill -0 $pid; then exit 1; fi; done`)
+	check(c.Weft.Kill(c.ctx, stubborn))
+	c.expectEnd(next, events.AppSucceeded)
+	c.expectEnd(stubborn, events.AppKilled)
+	c.expectSettled(stubborn, next)
 }
 
-func TestANodeCountsOnceHoweverOftenItRestarts(t *testing.T) {
-	c := start(t, dev.Options{Resources: client.Amounts{"cpu": "8", "memory": "1Gi"}})
-	for cores := int64(8); cores >= 4; cores-- {
-		check(c.Kill("n1"))
-		check(c.Start("n1", client.Amounts{"cpu": fmt.Sprint(cores), "memory": "1Gi"}))
-		c.until("the one node to have its new size", func() bool {
+func TestANodeCountsOnceThroughRestartsIllHealthAndANewSizeAndPort(t *testing.T) {
+	t.Parallel()
+	c := start(t, dev.Options{Nodes: new(0)})
+	check(c.Weft.AddLabels(c.ctx, false, "ssd"))
+	check(c.Weft.SetLabels(c.ctx, map[string]string{"host": "ssd"}))
+	fault := filepath.Join(t.TempDir(), "fault")
+	own := c.startOwnAgent("--resources", "cpu=8,memory=8Gi", "--health-interval", "20ms", "--health-check", "! cat "+fault)
+	var node client.NodeInfo
+	expectCores := func(cores int64, after events.WallTime) {
+		t.Helper()
+		c.until(fmt.Sprint("the node to count ", cores, " cores"), func() bool {
 			nodes := must(c.Weft.Nodes(c.ctx))
-			return len(nodes) == 1 && nodes[0].Capacity.Get("cpu") == cores*1000
+			if len(nodes) != 1 {
+				return false
+			}
+			node = nodes[0]
+			return node.Registered > after && node.Capacity.Get("cpu") == cores*1000
 		})
+		labels := must(c.Weft.Labels(c.ctx))
+		if i := slices.IndexFunc(labels, func(l events.LabelInfo) bool { return l.Name == "ssd" }); labels[i].Capacity.Get("cpu") != cores*1000 {
+			t.Fatalf("with a node of %d cores, the labels are %+v", cores, labels)
+		}
+	}
+	expectCores(8, 0)
+	for range 5 {
+		own.kill()
+		own.start()
+		expectCores(8, node.Registered)
+	}
+	for range 2 {
+		check(os.WriteFile(fault, nil, 0o600))
+		expectCores(0, 0)
+		check(os.Remove(fault))
+		expectCores(8, 0)
+	}
+	own.kill()
+	port := strconv.Itoa(freePortPair())
+	own.args = append(own.args, "--resources", "cpu=4,memory=8Gi", "--hadoop-port", port)
+	own.start()
+	expectCores(4, 0)
+	web := c.yarnUser("ann")
+	web.expectWeb("GET", "/nodes", "", 200, ":"+port)
+	web.expectWeb("GET", "/metrics", "", 200, `"totalNodes":1,"totalVirtualCores":4,`)
+	c.expectSettled()
+}
+
+// freePortPair returns a port that is free, as is the next. They are below those that the kernel hands out.
+func freePortPair() int {
+	for {
+		port := 7600 + 2*rand.IntN(1000)
+		if (controller.Place{Address: fmt.Sprint("127.0.0.1:", port)}).CheckPorts() == nil {
+			return port
+		}
 	}
 }
 

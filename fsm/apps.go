@@ -21,9 +21,8 @@ func (m *Machine) submit(caller events.Identity, job *events.Job, id events.AppI
 	if earlier, found := m.s.AppKeys.Get(key); found {
 		return earlier.App, nil
 	}
-	if m.s.Apps.Len()-m.s.Finished.Len() >= events.MaxLiveApps {
-		return 0, events.Refuse(events.TooLarge,
-			"the cluster has its limit of %d unfinished applications; put many tasks in one job with --count", events.MaxLiveApps)
+	if err := m.checkBacklog(caller.Name); err != nil {
+		return 0, err
 	}
 	queue, err := QueueFor(m.s, caller, job.Queue)
 	if err != nil {

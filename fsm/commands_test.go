@@ -55,6 +55,7 @@ func (s *step) run(command string) error {
 		err := s.send(&events.Submit{Job: s.job()}, &receipt)
 		if err == nil {
 			s.printf("accepted as app %d", receipt.App)
+			s.accepted[receipt.App] = true
 		}
 		return err
 	case "kill":
@@ -189,6 +190,9 @@ func (s *step) report() *events.Report {
 	r := &events.Report{Instance: s.instance(), Started: s.containers("started")}
 	for _, id := range s.containers("exited") {
 		r.Exits = append(r.Exits, events.Exit{Container: id, Cause: events.CauseExited, Code: s.number("code", 0)})
+	}
+	for _, id := range s.containers("unlaunched") {
+		r.Exits = append(r.Exits, events.Exit{Container: id, Cause: events.CauseLaunchFailed, Code: 127})
 	}
 	for _, id := range s.containers("interrupted") {
 		r.Exits = append(r.Exits, events.Exit{Container: id, Cause: events.CauseInterrupted, Code: events.NoExitCode})

@@ -11,7 +11,6 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/sim"
-	"github.com/weft/weft/state"
 )
 
 // TestTranscripts runs the files in testdata. Each step is a command and its
@@ -19,26 +18,23 @@ import (
 // checked after every entry so that this cannot bless a wrong total.
 func TestTranscripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
-		cluster := sim.New(state.New())
-		cluster.OnCommit = func(_ []byte, view *state.State) {
-			if err := view.Check(); err != nil {
-				t.Fatal(err)
-			}
-		}
+		cluster, accepted := audited(t), map[events.AppID]bool{}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			before, s := cluster.View(), &step{t: t, cluster: cluster, args: args{t, d.CmdArgs}, input: d.Input}
+			before, s := cluster.View(), &step{t: t, cluster: cluster, accepted: accepted, args: args{t, d.CmdArgs}, input: d.Input}
 			if err := s.run(d.Cmd); err != nil {
 				s.printf("refused (%s): %v", events.AsRefusal(err).Code, err)
 			}
 			s.printEffects(before, cluster.View())
 			return s.out.String()
 		})
+		windUp(t, cluster, accepted)
 	})
 }
 
 type step struct {
-	t       *testing.T
-	cluster *sim.Cluster
+	t        *testing.T
+	cluster  *sim.Cluster
+	accepted map[events.AppID]bool
 	args
 	input string
 	out   strings.Builder

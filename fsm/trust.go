@@ -134,17 +134,12 @@ func (m *Machine) dropTokensOf(id events.Identity) (found bool) {
 }
 
 // noteUnfinished reports whether a user has any applications.
-func (m *Machine) noteUnfinished(user string) (found bool) {
-	for own := range m.s.UserApps.From(state.UserApp{User: user, App: m.s.LastApp}) {
-		if own.User != user {
-			break
-		}
-		if found = true; !m.s.Apps.Get(own.App).State.Final() {
-			m.note("", "the applications of "+user+" go on until they end or are killed")
-			break
-		}
+func (m *Machine) noteUnfinished(user string) bool {
+	unfinished, finished := m.countApps(user, 1)
+	if unfinished > 0 {
+		m.note("", "the applications of "+user+" go on until they end or are killed")
 	}
-	return found
+	return unfinished+finished > 0
 }
 
 func (m *Machine) revokeToken(prefix string) error {

@@ -5,45 +5,87 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/controller/leader"
+	"github.com/weft/weft/internal/fair"
 	"github.com/weft/weft/internal/report"
 	"github.com/weft/weft/internal/whatif"
 	"github.com/weft/weft/state"
 )
 
+const (
+	maxOpenReads      = 4096
+	maxOpenReadsByOne = 1024
+)
+
 // reads runs queries beside the commit loop, each on a view of its own.
 type reads struct {
-	open    chan struct{} // bounds those that wait
 	working chan struct{} // bounds those that compute, which could starve Raft
 	divider whatif.Divider
+
+	mu    sync.Mutex
+	open  fair.Shares
+	turns map[events.Identity]*sync.Mutex // a caller waits for working with one query at a time
 }
 
 func newReads() reads {
-	return reads{open: make(chan struct{}, 4096), working: make(chan struct{}, 2), divider: whatif.NewDivider()}
+	return reads{
+		working: make(chan struct{}, 2), divider: whatif.NewDivider(),
+		open: fair.NewShares(maxOpenReads, maxOpenReadsByOne), turns: map[events.Identity]*sync.Mutex{},
+	}
+}
+
+func (r *reads) begin(caller events.Identity) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	admitted := r.open.Take(caller, 1)
+	if admitted && r.turns[caller] == nil {
+		r.turns[caller] = new(sync.Mutex)
+	}
+	return admitted
+}
+
+func (r *reads) end(caller events.Identity) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.open.Return(caller, 1); r.open.Held(caller) == 0 {
+		delete(r.turns, caller)
+	}
+}
+
+// compute does the work of a query that has begun.
+func (r *reads) compute(caller events.Identity, work func()) {
+	r.mu.Lock()
+	turn := r.turns[caller]
+	r.mu.Unlock()
+	turn.Lock()
+	defer turn.Unlock()
+	r.working <- struct{}{}
+	defer func() { <-r.working }()
+	work()
 }
 
 func (c *controller) inBackground(call events.Incoming, answer func() []byte) {
-	select {
-	case c.reads.open <- struct{}{}:
-		go func() {
-			defer func() {
-				<-c.reads.open
-				// A query changes nothing, so its fault need not cost the cluster its leader.
-				if cause := recover(); cause != nil {
-					slog.Error("a query panicked", "panic", cause, "stack", string(debug.Stack()))
-					c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, fmt.Errorf("the controller could not answer this: %v", cause)))
-				}
-			}()
-			if reply := answer(); reply != nil {
-				c.bus.Send(call.ReplyTo, reply)
+	if !c.reads.begin(call.From) {
+		c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, events.Refuse(events.Busy, "%s has too many queries open", call.From)))
+		return
+	}
+	go func() {
+		defer func() {
+			c.reads.end(call.From)
+			// A query changes nothing, so its fault need not cost the cluster its leader.
+			if cause := recover(); cause != nil {
+				slog.Error("a query panicked", "panic", cause, "stack", string(debug.Stack()))
+				c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, fmt.Errorf("the controller could not answer this: %v", cause)))
 			}
 		}()
-	default:
-		c.bus.Send(call.ReplyTo, events.EncodeReply(0, nil, events.Refuse(events.Busy, "the controller has too many queries open")))
-	}
+		if reply := answer(); reply != nil {
+			c.bus.Send(call.ReplyTo, reply)
+		}
+	}()
 }
 
 // read answers a query as the leader.
@@ -85,18 +127,14 @@ func (c *controller) read(ctx context.Context, call events.Incoming) {
 // answer replies from a view, which for a question about the past is older than index.
 func (c *controller) answer(ctx context.Context, index uint64, view *state.State, now events.Stamp, call events.Incoming) []byte {
 	view, now = c.viewWithApp(ctx, view, now, call.What.Body)
-	result, err := c.report(view, now, call)
+	var result any
+	var err error
+	c.reads.compute(call.From, func() { result, err = report.Answer(view, now, call.From, call.What.Body) })
 	if explanation, ok := result.(events.Explanation); ok && err == nil {
 		c.reads.divider.Divide(ctx, c.history, view, now.Wall, &explanation)
 		result = explanation
 	}
 	return events.EncodeReply(index, result, err)
-}
-
-func (c *controller) report(view *state.State, now events.Stamp, call events.Incoming) (any, error) {
-	c.reads.working <- struct{}{}
-	defer func() { <-c.reads.working }()
-	return report.Answer(view, now, call.From, call.What.Body)
 }
 
 // mayBeStale picks out what every node asks, and where a deposed leader's answer does no harm.

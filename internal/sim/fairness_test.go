@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,17 +107,23 @@ func TestALargeJobStartsWithinTheDelayAndOneRunOfTheSmallOnes(t *testing.T) {
 		var app events.AppID
 		var submitted time.Duration
 		reserved := false
+		w.OnCommit = func(_ []byte, view *state.State) { check(view.Check()) }
 		for now := time.Duration(0); now < time.Minute; now += runTime / time.Duration(9*large.Count) {
 			w.RunUntil(now)
 			submit(w, "", sized(1, "1", "1Gi"))
 			if app == 0 && now > runTime {
 				app, submitted = submit(w, "", large), now
 			}
-			reserved = reserved || w.View().Reservations.Len() > 0
+			var nodes events.Page[events.NodeInfo]
+			check(w.Call(admin, &events.ListNodes{}, &nodes))
+			reserved = reserved || slices.Contains(nodes.Items[0].ReservedFor, app)
 		}
 		waited := time.Duration(w.View().Apps.Get(app).Started)*time.Millisecond - submitted
 		if bound := w.View().Config.ReserveAfter + runTime + time.Second; !reserved || waited < 0 || waited > bound {
 			t.Errorf("%+v waited %v, not at most %v; it had a reservation: %v", large, waited, bound, reserved)
+		}
+		if w.RunUntil(time.Hour); !w.Idle() || w.View().Finished.Len() != int(w.View().LastApp) {
+			t.Errorf("an hour later, %d of %d jobs have finished", w.View().Finished.Len(), w.View().LastApp)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (b *Bus) ServeDirect(own, anyone func(events.Incoming)) error {
 }
 
 func (b *Bus) serve(prefix string, handle func(events.Incoming)) (*nats.Subscription, error) {
-	return b.nc.Subscribe(prefix+transport.AnySender, func(message *nats.Msg) {
+	return b.subscribeInTurns(prefix+transport.AnySender, func(message *nats.Msg) {
 		from := transport.Sender(message.Subject)
 		// NATS lets a sender name any reply subject, even one that it may not publish on.
 		if message.Reply != "" && !strings.HasPrefix(message.Reply, transport.Inbox(from)) {

@@ -35,7 +35,7 @@ func (l *Leader) Propose(now events.Stamp) []byte {
 	if l.liveness.sweepDue() {
 		verdicts = l.liveness.verdicts(l.view)
 	}
-	if len(l.queue)+len(verdicts) == 0 && !due && !l.replan && now.Now < l.Wake() {
+	if l.queue.Empty() && len(verdicts) == 0 && !due && !l.replan && now.Now < l.Wake() {
 		return nil
 	}
 	t := newTrial(l.view, now)
@@ -56,15 +56,14 @@ func (l *Leader) Propose(now events.Stamp) []byte {
 }
 
 func (l *Leader) takeCommands(t *trial) {
-	for len(l.queue) > 0 {
-		call := l.queue[0]
+	for !l.queue.Empty() {
+		call := l.queue.Peek()
 		event := events.Event{From: call.From, Ticket: call.Ticket, What: call.What}
 		encoded := event.Encode()
 		if t.size > 0 && t.size+len(encoded) > callBytes {
 			return
 		}
-		l.queue[0] = events.Incoming{}
-		l.queue, l.queuedBytes = l.queue[1:], l.queuedBytes-call.Size
+		l.queue.Pop()
 		receipt, err := tryCommand(t, event, encoded)
 		l.owed = append(l.owed, answer{call, receipt, err})
 	}

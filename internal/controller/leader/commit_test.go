@@ -34,10 +34,14 @@ func commit(t *testing.T, l *Leader) (answers []error) {
 	}
 	l.Committed(view)
 	for _, message := range l.Outbox() {
-		var reply events.Reply
-		answers = append(answers, errors.Join(events.DecodeResult(message.Data, &reply), reply.Into(nil)))
+		answers = append(answers, refusalIn(message))
 	}
 	return answers
+}
+
+func refusalIn(message Message) error {
+	var reply events.Reply
+	return errors.Join(events.DecodeResult(message.Data, &reply), reply.Into(nil))
 }
 
 func TestWaitingCommandsShareAnEntryUpToItsSize(t *testing.T) {

@@ -6,16 +6,24 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/fair"
 	"github.com/weft/weft/internal/report"
 )
 
-const maxHeld = 250_000
+const (
+	maxHeld      = 250_000
+	maxHeldByOne = 20_000
+)
 
 // held is the polls and watches that wait for news of an application.
 type held struct {
-	byApp map[events.AppID][]heldCall
-	count int
-	next  time.Duration // no hold runs out before this
+	byApp  map[events.AppID][]heldCall
+	shares fair.Shares
+	next   time.Duration // no hold runs out before this
+}
+
+func newHeld() held {
+	return held{byApp: map[events.AppID][]heldCall{}, shares: fair.NewShares(maxHeld, maxHeldByOne)}
 }
 
 type heldCall struct {
@@ -27,12 +35,11 @@ func (l *Leader) hold(call events.Incoming, now, hold time.Duration) {
 	app, answered := l.answerIfNews(call, hold <= 0)
 	switch {
 	case answered:
-	case l.held.count >= maxHeld:
-		l.reply(call, nil, events.Refuse(events.Busy, "the leader has %d watches open", l.held.count))
+	case !l.held.shares.Take(call.From, 1):
+		l.reply(call, nil, events.Refuse(events.Busy, "%s has %d watches open", call.From, l.held.shares.Held(call.From)))
 	default:
 		until := now + min(hold, events.MaxHold)
 		l.held.byApp[app] = append(l.held.byApp[app], heldCall{call, until})
-		l.held.count++
 		l.held.next = min(l.held.next, until)
 	}
 }
@@ -108,9 +115,13 @@ func (l *Leader) releaseExpired(now time.Duration) {
 }
 
 func (l *Leader) release(app events.AppID, answer func(heldCall) bool) {
-	calls := l.held.byApp[app]
-	kept := slices.DeleteFunc(calls, answer)
-	l.held.count -= len(calls) - len(kept)
+	kept := slices.DeleteFunc(l.held.byApp[app], func(call heldCall) bool {
+		answered := answer(call)
+		if answered {
+			l.held.shares.Return(call.From, 1)
+		}
+		return answered
+	})
 	if len(kept) == 0 {
 		delete(l.held.byApp, app)
 	} else {

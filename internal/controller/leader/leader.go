@@ -9,14 +9,9 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/fair"
 	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/state"
-)
-
-// Bounds on the commands that wait for an entry.
-const (
-	maxQueued      = 100_000
-	maxQueuedBytes = 64 << 20
 )
 
 // Message is a reply to a call, or an assignment pushed to a node.
@@ -48,10 +43,10 @@ type Leader struct {
 	replan     bool
 	nextReview time.Duration
 
-	queue       []events.Incoming
-	queuedBytes int
-	proposed    bool
-	owed        []answer // for the entry in flight
+	queue    *fair.Queue[events.Incoming]
+	sessions sessionPace
+	proposed bool
+	owed     []answer // for the entry in flight
 
 	liveness liveness
 	held     held
@@ -62,7 +57,8 @@ type Leader struct {
 func New(view *state.State, now events.Stamp, keys Keys) *Leader {
 	return &Leader{
 		view: view, keys: keys, scheduler: scheduler.New(), replan: true,
-		liveness: newLiveness(view, now.Now), held: held{byApp: map[events.AppID][]heldCall{}},
+		queue: fair.NewQueue[events.Incoming](), sessions: sessionPace{paid: map[events.Identity]time.Duration{}},
+		liveness: newLiveness(view, now.Now), held: newHeld(),
 	}
 }
 
@@ -94,12 +90,15 @@ func (l *Leader) Receive(call events.Incoming, now events.Stamp) {
 	case *events.Watch:
 		l.hold(call, now.Now, body.Hold)
 	default:
-		if len(l.queue) >= maxQueued || l.queuedBytes >= maxQueuedBytes {
-			l.reply(call, nil, events.Refuse(events.Busy, "the leader has %d commands waiting", len(l.queue)))
-			return
-		}
-		l.queue = append(l.queue, call)
-		l.queuedBytes += call.Size
+		l.enqueue(call, now.Now)
+	}
+}
+
+func (l *Leader) enqueue(call events.Incoming, now time.Duration) {
+	if !l.sessions.allows(l.view, call, now) {
+		l.reply(call, nil, events.Refuse(events.Busy, "%s opens sessions too fast; send more commands through each connection", call.From))
+	} else if !l.queue.Push(call.From, call.Size, call) {
+		l.reply(call, nil, events.Refuse(events.Busy, "%s has too many commands waiting at the leader", call.From))
 	}
 }
 
