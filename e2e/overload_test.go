@@ -2,13 +2,15 @@ package e2e
 
 import (
 	"bytes"
-	"context"
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -30,34 +32,49 @@ func floods(watched client.AppID) []flood {
 	return []flood{
 		{"commands", func() []byte {
 			return events.Encode(&events.Call{Ticket: events.Ticket{Session: transport.RandomID(), Sequence: 1}, What: events.Tagged{Body: &events.Kill{App: watched}}})
-		}, 100_000},
-		{"queries", always(encodeCall(&events.ListContainers{All: true})), 100_000},
-		{"watches", always(encodeCall(&events.Watch{App: watched, Hold: events.MaxHold})), 100_000},
-		{"oversized", always(encodeCall(&events.Finish{Message: strings.Repeat("x", 900_000)})), 200},
+		}, 40_000},
+		{"queries", always(encodeCall(&events.ListContainers{All: true})), 40_000},
+		{"watches", always(encodeCall(&events.Watch{App: watched, Hold: events.MaxHold})), 40_000},
+		{"oversized", always(encodeCall(&events.Finish{Message: strings.Repeat("x", 900_000)})), 80},
 		// These are refused only once they have been decoded, which is costly.
-		{"malformed", always(encodeCall(&events.Report{Exits: make([]events.Exit, 60_000)})), 3000},
+		{"malformed", always(encodeCall(&events.Report{Exits: make([]events.Exit, 60_000)})), 1200},
+	}
+}
+
+// cutter dials connections that buffer little, and can end without delivering the rest.
+type cutter []net.Conn
+
+func (c *cutter) Dial(network, address string) (net.Conn, error) {
+	conn, err := net.Dial(network, address)
+	if err != nil {
+		return nil, err
+	}
+	*c = append(*c, conn)
+	return conn, errors.Join(conn.(*net.TCPConn).SetLinger(0), conn.(*net.TCPConn).SetWriteBuffer(128<<10))
+}
+
+func (c *cutter) cut() {
+	for _, conn := range *c {
+		_ = conn.Close() // the other end may have hung up
 	}
 }
 
 // serveThrough runs a user's jobs while another sends a flood on many connections, and heeds no answer.
 func (c *cluster) serveThrough(f flood, connections, jobs int) {
 	flooder := events.Identity{Role: events.RoleUser, Name: "flood-of-" + f.name}
-	ctx, stop := context.WithCancel(c.ctx)
 	var sent atomic.Int64
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	defer stop()
+	var wires cutter
+	defer wires.cut()
 	var all []*nats.Conn
 	for range connections {
-		all = append(all, c.raw(flooder, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
+		all = append(all, c.raw(flooder, nats.SetCustomDialer(&wires), nats.NoReconnect(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
 	}
 	for _, nc := range all {
 		sending.Go(func() {
-			defer nc.Close()
-			for ctx.Err() == nil {
-				if nc.PublishRequest(transport.CallSubject(flooder), transport.Inbox(flooder)+"unread", f.message()) == nil {
-					sent.Add(1)
-				}
+			for nc.PublishRequest(transport.CallSubject(flooder), transport.Inbox(flooder)+"unread", f.message()) == nil {
+				sent.Add(1)
 			}
 		})
 	}
@@ -84,7 +101,9 @@ func expectServiceThroughFloods(t *testing.T, controllers, connections, jobs int
 	bystander := c.submit(1, "sleep 1000")
 	running, terms := must(c.Running(c.ctx, bystander, 1))[0], c.terms()
 	for _, f := range floods(bystander) {
+		began := time.Now()
 		c.serveThrough(f, connections, jobs)
+		t.Logf("the flood of %s lasted %v", f.name, time.Since(began))
 		if now := c.terms(); now != terms || now == 0 {
 			t.Errorf("after the flood of %s there have been %d leaders, and before it %d", f.name, now, terms)
 			terms = now

@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 
@@ -110,6 +111,17 @@ var kindByType, kindByName = func() (map[reflect.Type]*kind, map[string]*kind) {
 	}
 	return byType, byName
 }()
+
+// Bodies yields an empty body of every kind.
+func Bodies() iter.Seq[Body] {
+	return func(yield func(Body) bool) {
+		for _, k := range kinds {
+			if !yield(k.body) {
+				return
+			}
+		}
+	}
+}
 
 // ClassOf says how the leader handles a body.
 func ClassOf(body Body) Class { return kindByType[reflect.TypeOf(body)].class }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/weft/weft/internal/fuzzcap"
 	"github.com/weft/weft/resources"
 )
 
@@ -76,6 +77,7 @@ func FuzzDecodeCall(f *testing.F) {
 	f.Add(callOf(sampleSubmit))
 	f.Add([]byte{Version, 0xdd, 0xff, 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzzcap.Watch(t)
 		for _, sender := range []Identity{someone, {Role: RoleNode, Name: "n1"}} {
 			call, err := DecodeCall(sender, data)
 			if err != nil {

@@ -3,6 +3,8 @@ package resources
 import (
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 func TestAmountsAsPeopleTypeThem(t *testing.T) {
@@ -45,6 +47,7 @@ func FuzzParseAndFormatAgree(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Watch(t)
 		for _, unit := range []Unit{Count, Fractional, Bytes} {
 			amount, err := unit.Parse(text)
 			if err != nil {

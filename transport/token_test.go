@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 func TestAnAddressGetsTheDefaultPort(t *testing.T) {
@@ -21,6 +23,7 @@ func TestAnAddressGetsTheDefaultPort(t *testing.T) {
 func FuzzParseToken(f *testing.F) {
 	f.Add("\ufeff" + NewToken(strings.Repeat("a", 32), []string{"c1:7400", "[::1]:9"}).String() + "\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Watch(t)
 		token, err := ParseToken(text)
 		if err != nil {
 			return

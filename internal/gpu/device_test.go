@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 const (
@@ -168,6 +170,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(card(0) + lostCard + card(2))
 	f.Add(card(1, nameField, "A, B") + card(0, stateField, "[GPU requires reset]") + card(1, eccField, "-1"))
 	f.Fuzz(func(t *testing.T, output string) {
+		fuzzcap.Watch(t)
 		previous := -1
 		for i, d := range devicesOf(parseRows(output, allFields)) {
 			if d.Index <= previous || d.MemoryMiB < 0 || strings.ContainsAny(d.Model, " ,\t\n") {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/fuzzcap"
 	"github.com/weft/weft/internal/yamlfile"
 )
 
@@ -83,6 +84,7 @@ func FuzzJobFile(f *testing.F) {
 	f.Add("command: x\nfiles: [a=b]\nsecrets: A")
 	f.Add("stages: &a [{<<: *a}]")
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Watch(t)
 		job, err := read(text)
 		if err != nil {
 			return

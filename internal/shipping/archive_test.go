@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 func check(err error) {
@@ -214,6 +215,7 @@ func FuzzArchive(f *testing.F) {
 		f.Add(archiveOf(format, file("d/f"), link("d/l", "../d/f"), link("up", "d/..")), uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, choice uint8) {
+		fuzzcap.Watch(t)
 		format, size := formats[int(choice)%len(formats)], int64(0)
 		_ = readArchive(t.Context(), io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), format, func(m *member) error {
 			if size += m.size; size > 1<<20 {
@@ -230,6 +232,7 @@ func FuzzLinks(f *testing.F) {
 	f.Add("d/f\nd/up>..\nl>d/up/d/f")
 	f.Add("here>.\nl>here/..")
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Watch(t)
 		var items []item
 		for line := range strings.SplitSeq(text, "\n") {
 			name, target, isLink := strings.Cut(line, ">")

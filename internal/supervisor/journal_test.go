@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 var sampleEntries = []entry{
@@ -70,6 +72,7 @@ func FuzzParseJournal(f *testing.F) {
 	f.Add(sample[:len(sample)-9])
 	f.Add([]byte(`{"v":1,"id":7,"outcome":1,"code":2}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzzcap.Watch(t)
 		// Mutation alone would hardly ever get past a checksum.
 		signed := slices.Concat([]byte(checksum(data)+" "), data)
 		for _, input := range [][]byte{data, signed} {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 const (
@@ -105,6 +107,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(nodeList)
 	f.Add(taskList)
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Watch(t)
 		nodes, _ := ReadNodes(strings.NewReader(text))
 		for _, n := range nodes {
 			if n.Name == "" || min(n.CPUMilli, n.MemoryMiB<<20, int64(n.GPUs)) < 0 {

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/weft/weft/events"
@@ -14,9 +13,9 @@ import (
 
 // Bus is a controller's own connection to NATS.
 type Bus struct {
-	name   string
-	server *server.Server // unless the bus is external
-	nc     *nats.Conn
+	name string
+	door *door // unless the bus is external
+	nc   *nats.Conn
 }
 
 // Start connects to the external bus if the credential names one, and otherwise starts a server.
@@ -31,12 +30,12 @@ func Start(config Config) (_ *Bus, err error) {
 		b.nc, err = joinExternal(config.Keyring, options)
 		return b, err
 	}
-	gate := newGate(self)
-	if b.server, err = startServer(config, gate); err != nil {
+	if b.door, err = openDoor(config); err != nil {
 		return nil, err
 	}
-	if b.nc, err = nats.Connect("", append(options, nats.InProcessServer(b.server), nats.Token(gate.token), nats.ReconnectWait(0))...); err != nil {
-		b.server.Shutdown()
+	token, _ := b.door.gate.expect(party{id: self})
+	if b.nc, err = nats.Connect("", append(options, nats.InProcessServer(b.door.server), nats.Token(token), nats.ReconnectWait(0))...); err != nil {
+		b.door.close()
 	}
 	return b, err
 }
@@ -44,8 +43,8 @@ func Start(config Config) (_ *Bus, err error) {
 // Close leaves the bus.
 func (b *Bus) Close() {
 	b.nc.Close()
-	if b.server != nil {
-		b.server.Shutdown()
+	if b.door != nil {
+		b.door.close()
 	}
 }
 

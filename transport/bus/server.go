@@ -5,13 +5,13 @@ package bus
 
 import (
 	"crypto/rand"
-	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
 	"net/url"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -32,10 +32,12 @@ type Config struct {
 const maxSubscriptions = 64
 
 func startServer(config Config, gate *gate) (*server.Server, error) {
+	self := config.Keyring.Self()
 	options := &server.Options{
-		ServerName: fmt.Sprint(gate.self.Name, "-", gate.self.Generation), NoSigs: true, NoSystemAccount: true,
-		Host: config.Host, Port: transport.BusPort.Number(config.Address),
-		TLSConfig: config.Keyring.TLS(), TLSHandshakeFirst: true, TLSTimeout: 10, AuthTimeout: 10,
+		ServerName: fmt.Sprint(self.Name, "-", self.Generation), NoSigs: true, NoSystemAccount: true,
+		// Clients come through the door. The server starts no routes without a listener of its own, at which the gate admits nobody.
+		Host: "127.0.0.1", Port: server.RANDOM_PORT,
+		TLSConfig: config.Keyring.TLS(), TLSTimeout: 10, AuthTimeout: 10,
 		MaxPayload: events.MaxReplyBytes, MaxSubs: maxSubscriptions,
 		CustomClientAuthentication: gate, CustomRouterAuthentication: routeGate{},
 		Cluster: server.ClusterOpts{
@@ -70,21 +72,27 @@ func startServer(config Config, gate *gate) (*server.Server, error) {
 	return s, nil
 }
 
-// gate admits a connection as whoever its certificate names.
-type gate struct {
-	self  events.Identity
-	token string // for the controller's own connection, which has no TLS
+// gate admits a connection as whomever its token was made for: the controller
+// itself, or a client whose certificate the door has checked.
+type gate struct{ expected sync.Map }
+
+// party is what a certificate says.
+type party struct {
+	id    events.Identity
+	until time.Time
 }
 
-func newGate(self events.Identity) *gate { return &gate{self, rand.Text()} }
+func (g *gate) expect(who party) (token string, withdraw func()) {
+	token = rand.Text()
+	g.expected.Store(token, who)
+	return token, func() { g.expected.Delete(token) }
+}
 
 func (g *gate) Check(client server.ClientAuthentication) bool {
-	id, until, ok := certified(client)
-	if !ok && subtle.ConstantTimeCompare([]byte(client.GetOpts().Token), []byte(g.token)) == 1 {
-		id, ok = g.self, true
-	}
+	found, _ := g.expected.Load(client.GetOpts().Token)
+	who, ok := found.(party)
 	if ok {
-		client.RegisterUser(&server.User{Username: id.String(), Permissions: permissionsOf(id), ConnectionDeadline: until})
+		client.RegisterUser(&server.User{Username: who.id.String(), Permissions: permissionsOf(who.id), ConnectionDeadline: who.until})
 	}
 	return ok
 }
@@ -106,17 +114,16 @@ func permissionsOf(id events.Identity) *server.Permissions {
 type routeGate struct{}
 
 func (routeGate) Check(peer server.ClientAuthentication) bool {
-	id, _, ok := certified(peer)
-	return ok && id.Role == events.RoleController
+	who, err := certified(peer.GetTLSConnectionState())
+	return err == nil && who.id.Role == events.RoleController
 }
 
-func certified(client server.ClientAuthentication) (id events.Identity, until time.Time, ok bool) {
-	state := client.GetTLSConnectionState()
+func certified(state *tls.ConnectionState) (party, error) {
 	if state == nil || len(state.VerifiedChains) == 0 {
-		return id, until, false
+		return party{}, errors.New("there is no certificate")
 	}
 	id, err := transport.IdentityOf(state.PeerCertificates[0])
-	return id, state.PeerCertificates[0].NotAfter, err == nil
+	return party{id, state.PeerCertificates[0].NotAfter}, err
 }
 
 // serverLog sends the server's log to slog, and catches a failure to listen.
@@ -127,9 +134,7 @@ func (*serverLog) Debugf(string, ...any)  {}
 func (*serverLog) Tracef(string, ...any)  {}
 
 func (*serverLog) Warnf(format string, args ...any) {
-	if !strings.Contains(format, "TLS Handshake First") { // all of Weft's clients do that
-		slog.Warn(fmt.Sprintf(format, args...), "in", "nats")
-	}
+	slog.Warn(fmt.Sprintf(format, args...), "in", "nats")
 }
 
 func (l *serverLog) Errorf(format string, args ...any) { l.Warnf(format, args...) }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 type files = map[string]string
@@ -95,6 +97,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(configuration(property("x", "${y}${env.WEFT_UNSET:-${y}}") + property("y", "1")))
 	f.Add(configuration(`<xi:include href="a"><xi:fallback><property name="x" value="1" final="true"/></xi:fallback></xi:include>`))
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzzcap.Watch(t)
 		if value, err := valueOfX(t, files{"site.xml": text}); err == nil && (len(value) > maxValue || innermostVariable.MatchString(value)) {
 			t.Fatalf("the value is %q", value)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weft/weft/internal/fuzzcap"
 	"github.com/weft/weft/internal/hadoop/pb"
 )
 
@@ -79,6 +80,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(bareToken))
 	f.Add(EncodeToken(&pb.Token{Identifier: make([]byte, 300)}))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzzcap.Watch(t)
 		if c, err := Parse(data); err == nil {
 			if again, err := Parse(c.Bytes()); err != nil || !bytes.Equal(again.Bytes(), c.Bytes()) {
 				t.Fatalf("%v came back as %v, %v", c, again, err)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/fuzzcap"
 	"github.com/weft/weft/internal/yamlfile"
 	"github.com/weft/weft/resources"
 )
@@ -107,6 +108,7 @@ func FuzzImport(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, archive string, size uint32) {
+		fuzzcap.Watch(t)
 		config, settings, err := Import(writeFiles(t, archive), resources.Amounts{"cpu": fmt.Sprint(size), "memory": fmt.Sprint(size, "Gi")})
 		if err != nil {
 			if _, refusal, _ := strings.Cut(err.Error(), "would refuse the result: "); strings.HasPrefix(refusal, "queues") || strings.HasPrefix(refusal, "mappings") {

@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weft/weft/internal/fuzzcap"
 	"github.com/weft/weft/internal/hadoop/pb"
 )
 
@@ -50,6 +51,7 @@ func FuzzHandshake(f *testing.F) {
 		return string(identifier), []byte(password), nil
 	}, noToken)
 	f.Fuzz(func(t *testing.T, script []byte) {
+		fuzzcap.Watch(t)
 		if caller, err := s.handshake(t.Context(), newStream(scripted(script))); err == nil {
 			t.Fatalf("%q got in without reading the challenge", caller)
 		}
@@ -60,6 +62,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add([]byte(javaAnswer))
 	f.Add([]byte(`username="",qop=auth, cnonce=a=b,`))
 	f.Fuzz(func(t *testing.T, answer []byte) {
+		fuzzcap.Watch(t)
 		d, _, err := parseAnswer(answer, "nonce")
 		if err != nil || bytes.ContainsRune(answer, '\\') {
 			return
@@ -82,6 +85,7 @@ func FuzzCalls(f *testing.F) {
 	s := newTestServer()
 	delete(s.methods, methodName{protocol, "act"}) // It can be told to hang.
 	f.Fuzz(func(t *testing.T, script []byte) {
+		fuzzcap.Watch(t)
 		conn := scripted(script)
 		var running sync.WaitGroup
 		_ = s.serveCalls(t.Context(), newStream(conn), "ann", &running)
@@ -113,6 +117,7 @@ func FuzzUnwrap(f *testing.F) {
 	f.Add(wrapped(f, genuine))
 	f.Add([]byte{})
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzzcap.Watch(t)
 		if plain := unwrapped(data); len(plain) > 0 && !bytes.Equal(plain, genuine) {
 			t.Fatalf("accepted the forgery %q", plain)
 		}

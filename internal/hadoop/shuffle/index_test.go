@@ -8,6 +8,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/fuzzcap"
 )
 
 func withChecksum(entries []byte) []byte {
@@ -52,6 +54,7 @@ func FuzzIndex(f *testing.F) {
 	f.Add(index, int64(1), uint32(10))
 	f.Add(index[:2*entrySize], int64(0), uint32(4))
 	f.Fuzz(func(t *testing.T, data []byte, reducer int64, outputSize uint32) {
+		fuzzcap.Watch(t)
 		// The fuzzer would rarely get past the checksum unaided.
 		for _, index := range [][]byte{data, withChecksum(data)} {
 			e, err := readEntry(section(index), reducer, int64(outputSize))
