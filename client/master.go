@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/inbox"
 )
 
 // Update is several of a master's changes, applied together or not at all.
@@ -21,6 +22,14 @@ type Update struct {
 	Avoid, Allow []string
 }
 
+// News is what has happened to a master's containers: its Grants, Warnings of
+// preemption and Completions. Read Grants first, since a container may be granted
+// and end within one News.
+type News = inbox.News
+
+// Grant is a container that a master may start or release.
+type Grant = inbox.Grant
+
 // Master speaks for one application: it asks for containers, and decides what
 // runs in them. Asks, grants and completions all survive a failover.
 //
@@ -29,7 +38,7 @@ type Master struct {
 	client *Client
 	app    AppID
 	close  context.CancelFunc
-	inbox  inbox
+	inbox  inbox.Inbox
 	nextMu sync.Mutex // one poll at a time
 }
 
@@ -77,11 +86,11 @@ func (m *Master) App() AppID { return m.app }
 func (m *Master) Update(ctx context.Context, update Update) error {
 	var notices events.Notices
 	err := m.client.call(ctx, &events.Update{
-		App: m.app, Ack: m.inbox.acknowledge(), Asks: update.Asks, Start: update.Start, Release: update.Release,
+		App: m.app, Ack: m.inbox.Acknowledge(), Asks: update.Asks, Start: update.Start, Release: update.Release,
 		Avoid: update.Avoid, Allow: update.Allow,
 	}, &notices)
 	if err == nil {
-		m.inbox.add(&notices)
+		m.inbox.Add(&notices)
 		m.client.tell(notices.Notes)
 	}
 	return err
@@ -122,7 +131,7 @@ func (m *Master) Next(ctx context.Context) (News, error) {
 	m.nextMu.Lock()
 	defer m.nextMu.Unlock()
 	for {
-		news, last, overdue := m.inbox.take()
+		news, last, overdue := m.inbox.Take()
 		if len(news.Grants)+len(news.Warnings)+len(news.Completions) > 0 {
 			return news, nil
 		}
@@ -137,7 +146,7 @@ func (m *Master) Next(ctx context.Context) (News, error) {
 		if err := m.client.await(ctx, poll, poll.Hold, &notices); err != nil {
 			return News{}, err
 		}
-		m.inbox.add(&notices)
+		m.inbox.Add(&notices)
 	}
 }
 

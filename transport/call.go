@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"strconv"
 	"time"
@@ -10,9 +11,6 @@ import (
 
 	"github.com/weft/weft/events"
 )
-
-// NoQuorum explains a cluster without a leader.
-const NoQuorum = "there is no leader: a quorum, more than half of the controllers, must be up and able to reach each other"
 
 // pending is a call that waits. Every copy of it has the same reply subject,
 // so the answer to any copy will do.
@@ -43,48 +41,30 @@ func (c *Conn) CallAt(ctx context.Context, at events.WallTime, body events.Body,
 }
 
 func (c *Conn) call(ctx context.Context, call events.Call, hold time.Duration, result any) error {
-	body := call.What.Body
-	call.Seen = c.seen.Load()
-	if err := events.Admit(call.Sender(c.self), body); err != nil {
+	e, err := c.caller.Begin(call, hold)
+	if err != nil {
 		return err
 	}
-	if events.ClassOf(body) == events.Once {
-		call.Ticket = c.takeTicket()
-		defer c.returnTicket(call.Ticket)
+	if e.Ticket.Session != 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, events.MaxRetrying)
 		defer cancel()
 	}
-	data := events.Encode(&call)
-	if len(data) > events.MaxCallBytes {
-		return events.TooLargeMessage(len(data), events.MaxCallBytes)
+	c.exchange(ctx, e)
+	if err = e.End(result); errors.Is(err, events.Revoked) && call.For == nil {
+		c.revoke(err)
 	}
-	retry := Retry{Hold: hold}
-	reply, refusal := c.exchange(ctx, data, &retry)
-	if refusal != nil {
-		if refusal.Code == events.Unavailable && call.Ticket.Session != 0 && retry.InDoubt() {
-			refusal.Message += "; the command may yet take effect"
-		}
-		return refusal
-	}
-	c.mu.Lock()
-	c.seen.Store(max(c.seen.Load(), reply.Index))
-	c.mu.Unlock()
-	if reply.Refusal != nil && reply.Refusal.Code == events.Revoked && call.For == nil {
-		c.revoke(reply.Refusal)
-	}
-	return reply.Into(result)
+	return err
 }
 
-// exchange does the I/O that retry calls for.
-func (c *Conn) exchange(ctx context.Context, data []byte, retry *Retry) (*events.Reply, *events.Refusal) {
+// exchange does the I/O that e calls for.
+func (c *Conn) exchange(ctx context.Context, e *Exchange) {
 	p := c.begin()
 	defer c.end(p)
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
-	why := events.Refuse(events.Unavailable, "the leader did not answer in time")
-	for signal := PathChanged; ctx.Err() == nil; {
-		action := retry.Step(signal)
+	for signal, again := PathChanged, true; again && ctx.Err() == nil; {
+		action := e.Step(signal)
 		if action.Reconnect {
 			c.Reconnect()
 		}
@@ -92,10 +72,12 @@ func (c *Conn) exchange(ctx context.Context, data []byte, retry *Retry) (*events
 			go c.probe()
 		}
 		if action.Send {
-			if refusal, final := c.publish(CallPrefix, p.replyTo, data); final {
-				return nil, refusal
-			} else if refusal != nil {
-				signal, why = Offline, refusal
+			if refusal, final := c.publish(CallPrefix, p.replyTo, e.Data); refusal != nil {
+				e.Unsent(refusal)
+				if signal = Offline; final {
+					e.Step(Offline) // this copy is not in doubt
+					return
+				}
 				continue
 			}
 		}
@@ -106,25 +88,9 @@ func (c *Conn) exchange(ctx context.Context, data []byte, retry *Retry) (*events
 			signal = TimerFired
 		case signal = <-p.signals:
 		case message := <-p.answers:
-			reply := readReply(message, NoQuorum)
-			var again bool
-			if signal, again = SignalFor(reply.Refusal); !again {
-				return reply, nil
-			}
-			why = reply.Refusal
+			signal, again = e.Hear(message.Data)
 		}
 	}
-	return nil, why
-}
-
-func readReply(message *nats.Msg, ifNobody string) *events.Reply {
-	reply := new(events.Reply)
-	if len(message.Data) == 0 { // how the server says that nobody subscribes
-		reply.Refusal = events.Refuse(events.Unavailable, "%s", ifNobody)
-	} else if err := events.DecodeResult(message.Data, reply); err != nil {
-		reply.Refusal = events.AsRefusal(err)
-	}
-	return reply
 }
 
 // CallDirect sends a query to one controller, leader or not, or to AnyController.
@@ -150,7 +116,7 @@ func (c *Conn) Forward(ctx context.Context, controller string, call events.Call,
 		}
 		select {
 		case message := <-p.answers:
-			return readReply(message, "the controller is not on the bus").Into(result)
+			return new(readReply(message.Data, "the controller is not on the bus")).Into(result)
 		case <-ctx.Done():
 			return why
 		case <-p.signals:
@@ -204,22 +170,4 @@ func offer[T any](to chan<- T, value T) {
 	case to <- value:
 	default:
 	}
-}
-
-// takeTicket gives each concurrent command a session of its own.
-func (c *Conn) takeTicket() events.Ticket {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ticket := events.Ticket{Session: RandomID()}
-	if last := len(c.tickets) - 1; last >= 0 {
-		ticket, c.tickets = c.tickets[last], c.tickets[:last]
-	}
-	ticket.Sequence++
-	return ticket
-}
-
-func (c *Conn) returnTicket(ticket events.Ticket) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tickets = append(c.tickets, ticket)
 }

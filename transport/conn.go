@@ -18,9 +18,10 @@ import (
 // reconnects by itself for as long as it is open, and is safe for concurrent use.
 type Conn struct {
 	*Keyring
-	nc    *nats.Conn
-	site  site
-	inbox string
+	nc     *nats.Conn
+	site   site
+	inbox  string
+	caller *Caller
 
 	trusted      context.Context
 	revoke       context.CancelCauseFunc
@@ -29,7 +30,6 @@ type Conn struct {
 	unsaved      bool          // the credential's file is behind; for keepUp alone
 	stopUpkeep   func()
 
-	seen            atomic.Uint64 // the latest entry that any answer reflected
 	jitter          atomic.Uint64
 	offline         atomic.Pointer[events.Refusal] // why, or nil while connected
 	closed, probing atomic.Bool
@@ -38,7 +38,6 @@ type Conn struct {
 	mu       sync.Mutex
 	calls    map[string]*pending
 	lastCall uint64
-	tickets  []events.Ticket // sessions that are not in use
 }
 
 // Dial connects, or goes on trying in the background while calls say why it cannot.
@@ -50,7 +49,7 @@ func DialThrough(keyring *Keyring, server string) (*Conn, error) {
 		return nil, errors.New("the credential lists no controllers")
 	}
 	c := &Conn{
-		Keyring: keyring, site: newSite(keyring.TLS()), inbox: Inbox(keyring.self) + rand.Text() + ".",
+		Keyring: keyring, site: newSite(keyring.TLS()), inbox: Inbox(keyring.self) + rand.Text() + ".", caller: NewCaller(keyring.self, RandomID),
 		calls: map[string]*pending{}, mayHaveMoved: make(chan struct{}, 1), stopUpkeep: func() {}, refreshed: make(chan struct{}),
 	}
 	c.trusted, c.revoke = context.WithCancelCause(context.Background())
@@ -117,7 +116,7 @@ func (c *Conn) OnRevoked(handle func(why error)) {
 }
 
 // Seen returns the latest entry that any answer has reflected.
-func (c *Conn) Seen() uint64 { return c.seen.Load() }
+func (c *Conn) Seen() uint64 { return c.caller.Seen() }
 
 // Reconnect moves to the next controller.
 func (c *Conn) Reconnect() {

@@ -1,4 +1,5 @@
-package client
+// Package inbox turns the notices that a master is sent into news, each told once.
+package inbox
 
 import (
 	"slices"
@@ -8,17 +9,16 @@ import (
 	"github.com/weft/weft/resources"
 )
 
-// News is what has happened to a master's containers. Read Grants first: a
-// container may be granted and end within one News.
+// News is what has happened to a master's containers.
 type News struct {
 	Grants      []Grant
 	Warnings    []events.Warning // of preemption
-	Completions []Completion
+	Completions []events.Completion
 }
 
 // Grant is a container that a master may start or release.
 type Grant struct {
-	Container ContainerID
+	Container events.ContainerID
 	Ask       int64
 	Node      string
 	GPUs      []int           // the numbers of its devices on that node
@@ -29,16 +29,17 @@ type Grant struct {
 // master that only listens spends a commit on acknowledging them.
 const maxUnacknowledged = 4096
 
-// inbox merges the notices from polls and updates, which may overlap.
-type inbox struct {
+// Inbox merges the notices from polls and updates, which may overlap. It is safe
+// for concurrent use.
+type Inbox struct {
 	mu          sync.Mutex
 	news        News
 	last, acked uint64
 }
 
-// add needs no check for gaps: every answer starts at or before the notice
+// Add needs no check for gaps: every answer starts at or before the notice
 // after one that the inbox already had, or at the first that the cluster keeps.
-func (b *inbox) add(notices *events.Notices) {
+func (b *Inbox) Add(notices *events.Notices) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, run := range notices.Grants {
@@ -47,7 +48,7 @@ func (b *inbox) add(notices *events.Notices) {
 		}
 		b.news.Grants = slices.Grow(b.news.Grants, len(run.Nodes))
 		for i, node := range run.Nodes {
-			grant := Grant{Container: run.First + ContainerID(i), Ask: run.Ask, Node: notices.NodeNames[node], Resources: run.Resources}
+			grant := Grant{Container: run.First + events.ContainerID(i), Ask: run.Ask, Node: notices.NodeNames[node], Resources: run.Resources}
 			if len(run.Devices) > 0 {
 				grant.GPUs = events.DeviceList(run.Devices[i])
 			}
@@ -67,14 +68,16 @@ func (b *inbox) add(notices *events.Notices) {
 	b.last = max(b.last, notices.Last)
 }
 
-func (b *inbox) take() (news News, last uint64, overdue bool) {
+// Take returns the news so far, the notice to poll after, and whether to acknowledge first.
+func (b *Inbox) Take() (news News, last uint64, overdue bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	news, b.news = b.news, News{}
 	return news, b.last, b.last-b.acked > maxUnacknowledged
 }
 
-func (b *inbox) acknowledge() uint64 {
+// Acknowledge returns the notice that the next update should acknowledge.
+func (b *Inbox) Acknowledge() uint64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.acked = b.last
