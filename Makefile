@@ -1,10 +1,11 @@
-.PHONY: build demo test test-race test-system test-hadoop bench bench-tls fuzz generate lint lint-ui lint-hadoop release clean
+.PHONY: build demo test sim test-race test-system test-hadoop bench bench-tls fuzz generate lint lint-ui lint-hadoop release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
 MASTERS ?= 10
 BUF ?= go run github.com/bufbuild/buf/cmd/buf@v1.66.0
 FUZZ_TIME ?= 20s
+SEEDS ?= 10000
 TOOLS = .tools
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git log -1 --format=v0.0.%cd+%h --date=format:%Y%m%d%H%M%S)
 
@@ -17,6 +18,10 @@ demo: build
 # The end-to-end tests build the programs themselves, which Go's test cache cannot see.
 test:
 	go test -count=1 ./...
+
+# SEED is the first of them.
+sim:
+	go test -count=1 -timeout 0 -v -run 'TestStorms|TestPlanted' ./internal/sim -seed $(or $(SEED),0) -seeds $(SEEDS)
 
 # Needs a C compiler.
 test-race:

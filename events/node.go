@@ -13,6 +13,7 @@ import (
 type Register struct {
 	Instance   uint64 // identifies the agent's data directory
 	Boot       uint64 // counts the agent's starts, so that a late copy is known
+	Change     uint64 // counts its changes of health since that start, for the same reason
 	Rack       string
 	Resources  resources.Amounts
 	Attributes map[string]string

@@ -46,7 +46,7 @@ func (s *step) run(command string) error {
 	case "register":
 		return s.asNode(&events.Register{
 			Instance: s.instance(), Boot: uint64(s.number("boot", 1)), Rack: s.text("rack", "/r1"), Resources: s.amounts(), Attributes: s.pairs(),
-			Unhealthy: s.text("unhealthy", ""),
+			Unhealthy: s.text("unhealthy", ""), Change: uint64(s.number("change", 0)),
 		})
 	case "report":
 		return s.asNode(s.report())

@@ -33,7 +33,7 @@ func (m *Machine) register(name string, r *events.Register) error {
 	}
 	m.s.Activate(id, &state.Agent{
 		Faulty: r.Faulty, Address: r.Address, Port: r.Port, Enforces: r.Enforces, Unhealthy: r.Unhealthy, Release: r.Release,
-		Instance: r.Instance, Boot: r.Boot, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall,
+		Instance: r.Instance, Boot: r.Boot, Change: r.Change, Rack: r.Rack, Offer: r.Resources, Attributes: r.Attributes, Registered: m.s.Stamp.Wall,
 	}, offer.Amounts)
 	m.s.SetHold(id, state.HoldSilent, false)
 	m.withdrawIfUnfit(id)
@@ -61,6 +61,8 @@ func checkSuccessor(node state.Node, r *events.Register) error {
 	switch same := node.Agent.Instance == r.Instance; {
 	case same && r.Boot < node.Agent.Boot:
 		return events.Refuse(events.Stale, "node %s has started again since this registration", node.Name)
+	case same && r.Boot == node.Agent.Boot && r.Change < node.Agent.Change:
+		return events.Refuse(events.Stale, "the health of node %s has changed since this registration", node.Name)
 	case !same && node.State != events.NodeIsLost:
 		return events.Refuse(events.Conflict,
 			"an agent with another data directory is node %s; the name is free once that node is lost", node.Name)

@@ -13,6 +13,7 @@ import (
 type Agent struct {
 	Instance   uint64
 	Boot       uint64
+	Change     uint64
 	Rack       string
 	Offer      resources.Amounts
 	Attributes map[string]string

@@ -95,7 +95,7 @@ func (e *Exchange) End(result any) error {
 	c.seen = max(c.seen, e.reply.Index)
 	c.mu.Unlock()
 	if why := e.reply.Refusal; !e.heard && e.Ticket.Session != 0 && e.InDoubt() {
-		return events.Refuse(why.Code, "%s; the command may yet take effect", why.Message)
+		return events.Refuse(events.Unavailable, "%s; the command may yet take effect", why.Message)
 	}
 	return e.reply.Into(result)
 }

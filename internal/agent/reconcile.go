@@ -67,17 +67,22 @@ func NewReconciler(registration events.Register) *Reconciler {
 // SetFaulty has the node register again if its faulty GPUs have changed.
 func (r *Reconciler) SetFaulty(mask uint64) {
 	if mask != r.registration.Faulty {
-		r.registration = new(*r.registration)
-		r.registration.Faulty = mask
+		r.reregister().Faulty = mask
 	}
 }
 
 // SetUnhealthy has the node register again if its health has changed.
 func (r *Reconciler) SetUnhealthy(reason string) {
 	if reason != r.registration.Unhealthy {
-		r.registration = new(*r.registration)
-		r.registration.Unhealthy = reason
+		r.reregister().Unhealthy = reason
 	}
+}
+
+// reregister leaves the old registration alone, since a call may have it.
+func (r *Reconciler) reregister() *events.Register {
+	r.registration = new(*r.registration)
+	r.registration.Change++
+	return r.registration
 }
 
 // Adopt replaces what is known of the containers with a supervisor's full list.

@@ -16,21 +16,23 @@ import (
 func onPlans(w *workload, check func(view *state.State, plan []events.Placement)) {
 	before := w.View()
 	w.OnCommit = func(data []byte, after *state.State) {
-		entry := must(events.DecodeEntry(data))
-		machine := fsm.Begin(before, entry.Stamp)
-		var plan []events.Placement
-		for _, event := range entry.Events {
-			switch body := event.What.Body.(type) {
-			case *events.Placement:
-				plan = append(plan, *body)
-			case *events.Reserve: // it follows the plan
-			default:
-				must(machine.Apply(event))
-			}
-		}
-		check(machine.View(), plan)
+		check(planOf(before, must(events.DecodeEntry(data))))
 		before = after
 	}
+}
+
+func planOf(before *state.State, entry *events.Entry) (view *state.State, plan []events.Placement) {
+	machine := fsm.Begin(before, entry.Stamp)
+	for _, event := range entry.Events {
+		switch body := event.What.Body.(type) {
+		case *events.Placement:
+			plan = append(plan, *body)
+		case *events.Reserve: // it follows the plan
+		default:
+			must(machine.Apply(event))
+		}
+	}
+	return machine.View(), plan
 }
 
 func TestTheIndexPicksWhatAPlainScanPicks(t *testing.T) {
@@ -67,14 +69,8 @@ func TestWhatASchedulerHasSeenDoesNotChangeItsPlan(t *testing.T) {
 func TestNoContainerBreaksARequirement(t *testing.T) {
 	forSeeds(t, 20, func(t *testing.T, w *workload) {
 		onPlans(w, func(view *state.State, plan []events.Placement) {
-			scanned := newScanner(view)
-			for _, placement := range plan {
-				for i, node := range placement.Nodes {
-					if !scanned.may(placement.Request, node) {
-						t.Fatalf("entry %d puts %+v on %+v", view.Index, view.Requests.Get(placement.Request).Shape, view.Node(node))
-					}
-					scanned.put(placement.Request, berth{node, append(placement.Devices[min(i, len(placement.Devices)):], 0)[0]})
-				}
+			if err := newScanner(view).judge(plan); err != nil {
+				t.Fatal(err)
 			}
 		})
 		w.run(200)

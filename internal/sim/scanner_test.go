@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -268,4 +269,22 @@ func (s *scanner) placeAmong(id events.RequestID, total int, borrowed bool) {
 		}
 	}
 	fill(limit, func(events.NodeID) bool { return true })
+}
+
+// judge returns the first rule or limit that a plan breaks.
+func (s *scanner) judge(plan []events.Placement) error {
+	for _, p := range plan {
+		request := s.Requests.Get(p.Request)
+		if len(p.Nodes) > min(s.wants(p.Request), s.headroom(p.Request)) || request.Shape.Gang && len(p.Nodes) < request.Want {
+			return fmt.Errorf("entry %d gives %d containers to %+v", s.Index, len(p.Nodes), request)
+		}
+		for i, node := range p.Nodes {
+			if !s.may(p.Request, node) {
+				return fmt.Errorf("entry %d puts %+v on %+v", s.Index, request.Shape, s.Node(node))
+			}
+			s.put(p.Request, berth{node, append(p.Devices[min(i, len(p.Devices)):], 0)[0]})
+		}
+		s.Charge(request, len(p.Nodes))
+	}
+	return nil
 }

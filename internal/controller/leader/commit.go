@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"errors"
 	"log/slog"
 
 	"github.com/weft/weft/events"
@@ -40,8 +41,10 @@ func (l *Leader) Propose(now events.Stamp) []byte {
 	}
 	t := newTrial(l.view, now)
 	for _, verdict := range verdicts[:min(len(verdicts), maxVerdicts)] {
-		if err := t.decide(verdict); err != nil {
+		// A verdict is stale if an earlier one has ended its application.
+		if err := t.decide(verdict); err != nil && !errors.Is(err, events.Stale) {
 			slog.Error("the FSM refused a verdict", "error", err)
+			l.Faults++
 		}
 	}
 	l.takeCommands(t)

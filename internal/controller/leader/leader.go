@@ -39,7 +39,7 @@ type Keys interface {
 // Leader lasts for as long as its entries commit. After any failure to commit,
 // a new one starts from the replica's view.
 type Leader struct {
-	// Faults counts the scheduler's decisions that the FSM refused, each a bug.
+	// Faults counts the decisions that the FSM refused, each a bug.
 	Faults int
 
 	view       *state.State // committed
