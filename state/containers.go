@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weft/weft/events"
@@ -81,7 +82,7 @@ func (s *State) checkGrant(p *events.Placement) error {
 		return fmt.Errorf("%d containers have %d sets of GPUs", count, len(devices))
 	}
 	var previous events.NodeID
-	avoided, spacing := s.Apps.Get(request.App).Avoid, s.Spacing(request)
+	avoided := s.Apps.Get(request.App).Avoid
 	for run := range runs(p.Nodes) {
 		id, room := run[0], s.Room(run[0])
 		fits := len(devices) > 0 || size.Times(&room.Free, min(room.Slots, len(run))) == len(run)
@@ -94,12 +95,39 @@ func (s *State) checkGrant(p *events.Placement) error {
 		if id < previous || !fits {
 			return fmt.Errorf("node %d is out of order, or cannot take %d more", id, len(run))
 		}
-		node := s.nodes.Get(id)
-		if allowed, _ := spacing.Allows(node); allowed < len(run) || s.Breaks(request.Shape, avoided, node) != 0 {
+		if node := s.nodes.Get(id); s.Breaks(request.Shape, avoided, node) != 0 {
 			return fmt.Errorf("node %s breaks a rule of the request", node.Name)
 		}
-		spacing.Add(node, len(run))
 		previous = id
+	}
+	return s.checkSpacing(s.Spacing(request), p.Nodes)
+}
+
+// checkSpacing accepts nodes that could be taken in any one order. The order matters
+// where counted places overlap: a node's own count is open when its rack's is spent.
+// Taking a run away can only help the others, so it undoes them from the last.
+func (s *State) checkSpacing(spacing Spacing, nodes []events.NodeID) error {
+	if spacing.Tally == nil {
+		return nil
+	}
+	left := slices.Collect(runs(nodes))
+	for _, run := range left {
+		spacing.Add(s.nodes.Get(run[0]), len(run))
+	}
+	for before := 0; len(left) != before; {
+		before = len(left)
+		left = slices.DeleteFunc(left, func(run []events.NodeID) bool {
+			node := s.nodes.Get(run[0])
+			spacing.Add(node, -len(run))
+			allowed, _ := spacing.Allows(node)
+			if allowed < len(run) {
+				spacing.Add(node, len(run))
+			}
+			return allowed >= len(run)
+		})
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("node %s breaks a rule of the request", s.NodeName(left[0][0]))
 	}
 	return nil
 }

@@ -224,10 +224,7 @@ func (s *scanner) place(id events.RequestID, count int, borrowing bool) []berth 
 		s.placeAmong(id, before+count, true)
 	}
 	if got := s.placed[id][before:]; shape.Gang && len(got) < count {
-		for _, b := range got {
-			s.rooms[b.node].Give(&shape.Size, b.devices)
-		}
-		s.live[id], s.placed[id] = s.live[id][:len(s.live[id])-len(got)], s.placed[id][:before]
+		s.takeBack(id, len(got))
 	}
 	return s.placed[id][before:]
 }
@@ -278,13 +275,40 @@ func (s *scanner) judge(plan []events.Placement) error {
 		if len(p.Nodes) > min(s.wants(p.Request), s.headroom(p.Request)) || request.Shape.Gang && len(p.Nodes) < request.Want {
 			return fmt.Errorf("entry %d gives %d containers to %+v", s.Index, len(p.Nodes), request)
 		}
+		berths := make([]berth, len(p.Nodes))
 		for i, node := range p.Nodes {
-			if !s.may(p.Request, node) {
-				return fmt.Errorf("entry %d puts %+v on %+v", s.Index, request.Shape, s.Node(node))
-			}
-			s.put(p.Request, berth{node, append(p.Devices[min(i, len(p.Devices)):], 0)[0]})
+			berths[i] = berth{node, append(p.Devices[min(i, len(p.Devices)):], 0)[0]}
+		}
+		if !s.putInSomeOrder(p.Request, berths) {
+			return fmt.Errorf("entry %d puts %+v on nodes %v", s.Index, request.Shape, p.Nodes)
 		}
 		s.Charge(request, len(p.Nodes))
 	}
 	return nil
+}
+
+// putInSomeOrder looks for a container that may come last, and then does the same for the rest.
+func (s *scanner) putInSomeOrder(id events.RequestID, berths []berth) bool {
+	for last, b := range slices.Backward(berths) {
+		rest := slices.Delete(slices.Clone(berths), last, last+1)
+		for _, other := range rest {
+			s.put(id, other)
+		}
+		may := s.may(id, b.node)
+		if s.takeBack(id, len(rest)); may {
+			defer s.put(id, b)
+			return s.putInSomeOrder(id, rest)
+		}
+	}
+	return len(berths) == 0
+}
+
+func (s *scanner) takeBack(id events.RequestID, count int) {
+	kept := len(s.placed[id]) - count
+	for _, b := range s.placed[id][kept:] {
+		s.rooms[b.node].Give(&s.Requests.Get(id).Shape.Size, b.devices)
+	}
+	if count > 0 {
+		s.live[id], s.placed[id] = s.live[id][:len(s.live[id])-count], s.placed[id][:kept]
+	}
 }

@@ -26,9 +26,7 @@ func (l *Leader) place(t *trial) {
 	plan := l.scheduler.Plan(t.View())
 	l.replan = l.scheduler.Behind()
 	for i := range plan {
-		if !l.decide(t, &plan[i]) {
-			return
-		}
+		l.decide(t, &plan[i]) // one that is refused must not hold up the rest
 	}
 }
 
