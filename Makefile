@@ -22,9 +22,9 @@ test:
 test-race:
 	go test -count=1 -race -timeout 30m ./...
 
-# Needs root, cgroups, iproute2, dpkg, systemd-nspawn and Chromium.
+# Needs root, cgroups, /dev/fuse, iproute2, dpkg, systemd-nspawn and Chromium.
 test-system:
-	go test -count=1 -tags system ./internal/supervisor
+	go test -count=1 -tags system ./internal/supervisor ./e2e/faultfs
 	go test -count=1 -tags system -run System ./e2e
 
 # Needs JDK 17, Maven, Python's venv, iproute2, and root or user namespaces. RUN picks tests.
