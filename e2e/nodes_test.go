@@ -139,7 +139,12 @@ func TestANodeCountsOnceThroughRestartsIllHealthAndANewSizeAndPort(t *testing.T)
 	check(c.Weft.AddLabels(c.ctx, false, "ssd"))
 	check(c.Weft.SetLabels(c.ctx, map[string]string{"host": "ssd"}))
 	fault := filepath.Join(t.TempDir(), "fault")
-	own := c.startOwnAgent("--resources", "cpu=8,memory=8Gi", "--health-interval", "20ms", "--health-check", "! cat "+fault)
+	own := c.startOwnAgent("--health-interval", "20ms", "--health-check", "! cat "+fault)
+	restart := func(cores int) {
+		own.kill()
+		own.args[slices.Index(own.args, "--resources")+1] = fmt.Sprintf("cpu=%d,memory=8Gi", cores)
+		own.start()
+	}
 	var node client.NodeInfo
 	expectCores := func(cores int64, after events.WallTime) {
 		t.Helper()
@@ -156,10 +161,8 @@ func TestANodeCountsOnceThroughRestartsIllHealthAndANewSizeAndPort(t *testing.T)
 			t.Fatalf("with a node of %d cores, the labels are %+v", cores, labels)
 		}
 	}
-	expectCores(8, 0)
-	for range 5 {
-		own.kill()
-		own.start()
+	for range 1 + 5 {
+		restart(8)
 		expectCores(8, node.Registered)
 	}
 	for range 2 {
@@ -168,10 +171,9 @@ func TestANodeCountsOnceThroughRestartsIllHealthAndANewSizeAndPort(t *testing.T)
 		check(os.Remove(fault))
 		expectCores(8, 0)
 	}
-	own.kill()
 	port := strconv.Itoa(freePortPair())
-	own.args = append(own.args, "--resources", "cpu=4,memory=8Gi", "--hadoop-port", port)
-	own.start()
+	own.args = append(own.args, "--hadoop-port", port)
+	restart(4)
 	expectCores(4, 0)
 	web := c.yarnUser("ann")
 	web.expectWeb("GET", "/nodes", "", 200, ":"+port)

@@ -32,7 +32,7 @@ func Encode(value any) []byte {
 
 // decode reads what Encode wrote. A strict reader refuses fields that it does
 // not know, since ignoring part of a command would do the wrong thing.
-func decode(data []byte, limit int, strict bool, value any) (err error) {
+func decode(data []byte, limit int, strict bool, value any) error {
 	switch {
 	case len(data) > limit:
 		return TooLargeMessage(len(data), limit)
@@ -44,14 +44,18 @@ func decode(data []byte, limit int, strict bool, value any) (err error) {
 	if err := checkBounds(data[1:]); err != nil {
 		return err
 	}
+	decoder := msgpack.NewDecoder(bytes.NewReader(data[1:]))
+	decoder.DisallowUnknownFields(strict)
+	return decodeWith(decoder, value)
+}
+
+func decodeWith(decoder *msgpack.Decoder, value any) (err error) {
 	defer func() {
 		// The decoder works by reflection on bytes from outside.
 		if cause := recover(); cause != nil {
 			err = Refuse(Malformed, "the message cannot be decoded: %v", cause)
 		}
 	}()
-	decoder := msgpack.NewDecoder(bytes.NewReader(data[1:]))
-	decoder.DisallowUnknownFields(strict)
 	if err := decoder.Decode(value); err != nil {
 		return Refuse(Malformed, "the message cannot be decoded: %v", err)
 	}

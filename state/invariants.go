@@ -10,8 +10,19 @@ import (
 )
 
 // Check recounts every total from the containers, and reports what disagrees.
-func (s *State) Check() error {
+// The state may have come from a damaged file, so it takes no reference on trust.
+func (s *State) Check() (err error) {
 	a := audit{State: s}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Join(append(a.faults, fmt.Errorf("a record refers to one that is missing or impossible: %v", cause))...)
+		}
+	}()
+	for id, ledger := range s.Ledgers.All() {
+		if ledger.Parent >= id {
+			return fmt.Errorf("ledger %d is older than the one above it", id)
+		}
+	}
 	a.nodes()
 	a.requests()
 	a.containers()
@@ -36,7 +47,9 @@ func (a *audit) walk(list List, link Link, visit func(events.ContainerID, *Conta
 	var previous events.ContainerID
 	length := 0
 	for id, c := range a.Walk(list, link) {
-		a.expect(c.Prev[link] == previous, "container %d has a broken link", id)
+		if a.expect(c.Prev[link] == previous, "container %d has a broken link", id); c.Prev[link] != previous {
+			return // it may lead in a circle
+		}
 		visit(id, c)
 		previous = id
 		length++

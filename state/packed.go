@@ -69,12 +69,12 @@ func (p packed) write(e *msgpack.Encoder) error {
 
 var errPacked = errors.New("a container is cut short or out of order")
 
-func (p packed) read(d *msgpack.Decoder, count int) error {
+func (p packed) read(d *events.Stream, count int) error {
 	var last, steps columns
 	var previous events.ContainerID
 	for p.Len() < count {
-		chunk, err := d.DecodeBytes()
-		if err != nil {
+		var chunk []byte
+		if err := d.Decode(&chunk); err != nil {
 			return err
 		}
 		for len(chunk) > 0 {

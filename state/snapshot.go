@@ -19,7 +19,7 @@ type collection interface {
 	Len() int
 	fork()
 	write(*msgpack.Encoder) error
-	read(d *msgpack.Decoder, count int) error
+	read(d *events.Stream, count int) error
 }
 
 // WriteSnapshot writes the whole state. Equal states give equal bytes.
@@ -39,10 +39,9 @@ func (s *State) WriteSnapshot(w io.Writer) error {
 
 // ReadSnapshot reads what WriteSnapshot wrote. The caller checks its integrity.
 func ReadSnapshot(r io.Reader) (*State, error) {
-	decoder := msgpack.NewDecoder(bufio.NewReaderSize(r, 64<<10))
-	decoder.DisallowUnknownFields(true)
-	version, err := decoder.DecodeInt()
-	if err != nil {
+	decoder := events.NewStream(r, true)
+	var version int
+	if err := decoder.Decode(&version); err != nil {
 		return nil, err
 	}
 	if version != SnapshotVersion {
@@ -56,7 +55,8 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 		return nil, TooNew(s.Version)
 	}
 	for _, c := range s.collections() {
-		count, err := decoder.DecodeInt()
+		var count int
+		err := decoder.Decode(&count)
 		if err == nil {
 			err = c.read(decoder, count)
 		}
@@ -90,9 +90,10 @@ func (t *Table[ID, T]) write(e *msgpack.Encoder) error {
 	return nil
 }
 
-func (t *Table[ID, T]) read(d *msgpack.Decoder, count int) error {
+func (t *Table[ID, T]) read(d *events.Stream, count int) error {
+	var id uint64
 	for range count {
-		id, err := d.DecodeUint64()
+		err := d.Decode(&id)
 		if err == nil {
 			err = d.Decode(t.Edit(ID(id)))
 		}
@@ -112,7 +113,7 @@ func (t *Tree[T]) write(e *msgpack.Encoder) error {
 	return nil
 }
 
-func (t *Tree[T]) read(d *msgpack.Decoder, count int) error {
+func (t *Tree[T]) read(d *events.Stream, count int) error {
 	for range count {
 		var item T
 		if err := d.Decode(&item); err != nil {

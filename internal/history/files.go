@@ -9,23 +9,25 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/zstd"
-	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
 )
 
+// Version is the format of the history's files.
+const Version = 1
+
 // Every file is this mark, a byte for the version of the format, and a zstd stream.
 const (
-	fileMark      = "weft history "
-	formatVersion = 1
+	fileMark = "weft history "
+	window   = 1 << 20
 )
 
 func compress(file io.Writer) (*zstd.Encoder, error) {
-	if _, err := file.Write(append([]byte(fileMark), formatVersion)); err != nil {
+	if _, err := file.Write(append([]byte(fileMark), Version)); err != nil {
 		return nil, err
 	}
-	return zstd.NewWriter(file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	return zstd.NewWriter(file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window))
 }
 
 // source is a file that is being decompressed.
@@ -42,10 +44,10 @@ func openSource(path string) (*source, error) {
 	s, head := &source{file: file}, make([]byte, len(fileMark)+1)
 	if _, err = io.ReadFull(file, head); err != nil || string(head[:len(fileMark)]) != fileMark {
 		err = fmt.Errorf("%s is not a file of history", path)
-	} else if version := head[len(fileMark)]; version != formatVersion {
-		err = events.Refuse(events.Unsupported, "%s has format version %d; this release reads version %d", path, version, formatVersion)
+	} else if version := head[len(fileMark)]; version != Version {
+		err = events.Refuse(events.Unsupported, "%s has format version %d; this release reads version %d", path, version, Version)
 	} else {
-		s.Decoder, err = zstd.NewReader(file, zstd.WithDecoderConcurrency(1))
+		s.Decoder, err = zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -95,7 +97,7 @@ func writeValue(path string, value any) error {
 }
 
 func readValue(path string, value any) error {
-	return readWhole(path, func(r io.Reader) error { return msgpack.NewDecoder(r).Decode(value) })
+	return readWhole(path, func(r io.Reader) error { return events.NewStream(r, false).Decode(value) })
 }
 
 func readSnapshot(path string) (view *state.State, err error) {

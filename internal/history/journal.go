@@ -62,7 +62,7 @@ func (j *journalWriter) close() error {
 type journalReader struct {
 	*source
 	start   summary
-	decoder *msgpack.Decoder
+	decoder *events.Stream
 }
 
 func openJournal(path string) (*journalReader, error) {
@@ -70,7 +70,7 @@ func openJournal(path string) (*journalReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &journalReader{source: s, decoder: msgpack.NewDecoder(s)}
+	j := &journalReader{source: s, decoder: events.NewStream(s, false)}
 	if err := j.decoder.Decode(&j.start); err != nil {
 		s.close()
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"io"
 
-	"github.com/vmihailenco/msgpack/v5"
-
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
 )
@@ -30,8 +28,8 @@ func (r *Recording) Write(w io.Writer) error {
 
 // ReadRecording reads what Write sent.
 func ReadRecording(from io.Reader) (r Recording, err error) {
-	in := bufio.NewReader(from) // so that the decoder does not read ahead
-	if err = msgpack.NewDecoder(in).Decode(&r.Load); err == nil {
+	in := events.NewStream(from, false)
+	if err = in.Decode(&r.Load); err == nil {
 		r.View, err = state.ReadSnapshot(in)
 	}
 	return r, err
