@@ -39,7 +39,7 @@ func TestSystemABacklogOfAHundredThousandJobsFitsAGibibyte(t *testing.T) {
 	defer cancel()
 	c.ctx = ctx
 	controllers := []string{"c1", "c2", "c3"}
-	c.Controller = slices.Concat([]string{"sh", "-c", `ulimit -d 1048576 && exec "$@"`, "sh"}, c.Controller)
+	c.Controller = slices.Concat([]string{"sh", "-c", `ulimit -d 1048576 && GOMEMLIMIT=768MiB exec "$@"`, "sh"}, c.Controller)
 	check(c.Kill(controllers...))
 	for _, name := range controllers {
 		check(c.Start(name, nil))

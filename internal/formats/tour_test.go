@@ -233,6 +233,7 @@ func (t *tour) contend() {
 func (t *tour) ask() {
 	t.do(root, &events.Why{App: t.View().LastApp}, &events.Watch{App: 1}, &events.ListApps{All: true}, &events.ListContainers{All: true}, &events.ListNodes{},
 		&events.ListLabels{}, &events.ListQueues{}, &events.ListUsage{}, &events.ListCredentials{}, &events.GetConfig{},
-		&events.CheckConfig{Configure: events.Configure{Config: t.View().Config.File}}, &events.DryRun{Job: events.Job{Stages: stages(events.Request{Count: 2})}})
+		&events.CheckConfig{Configure: events.Configure{Config: t.View().Config.File}},
+		&events.DryRun{Job: events.Job{Stages: stages(events.Request{Count: 2}), Secrets: map[string]string{"TOKEN": "none"}}})
 	t.do(node("n1"), &events.ListHosted{Apps: []events.AppID{1}, Containers: []events.ContainerID{1}}, &events.Heartbeat{Instance: 1, Answer: true})
 }

@@ -15,6 +15,7 @@ const maxRehearsed = 25
 
 // dryRun submits a job to a fork of the state and runs the scheduler on it.
 func dryRun(view *state.State, caller events.Identity, job events.Job) (preview events.Preview, err error) {
+	job.Secrets = nil // the FSM takes them only sealed, and they decide nothing
 	if earlier, found := view.AppKeys.Get(state.AppKey{User: caller.Name, Key: job.Key}); found {
 		preview.Existing, job.Key = earlier.App, ""
 	}
