@@ -11,8 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/weft/weft/internal/durable"
 	"github.com/weft/weft/transport"
 )
 
@@ -77,7 +76,7 @@ func loadSettings(dir string) (s settings, err error) {
 func (s settings) save(dir string) error {
 	s.Version = settingsVersion
 	data, _ := json.MarshalIndent(s, "", "  ") // plain fields always marshal
-	return renameio.WriteFile(settingsPath(dir), append(data, '\n'), 0o600)
+	return durable.WriteFile(settingsPath(dir), append(data, '\n'))
 }
 
 // checkEmpty lets nothing overwrite a controller, or what is left of one.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/durable"
 	"github.com/weft/weft/state"
 )
 
@@ -63,7 +64,7 @@ func Read(dir string) (*Archive, error) {
 
 // Open opens a controller's archive, to go on from where it ends.
 func Open(dir string, limits Limits) (*Archive, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	a, err := Read(dir)

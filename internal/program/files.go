@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/user"
 	"path/filepath"
 
@@ -14,13 +13,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/durable"
 	"github.com/weft/weft/transport"
 )
 
 // MakePrivateDir leaves the directories above it open, since containers of
 // other accounts may have to pass through them.
 func MakePrivateDir(dir string) error {
-	return cmp.Or(os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o755), os.MkdirAll(dir, 0o700))
+	return cmp.Or(durable.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o755), durable.MkdirAll(dir, 0o700))
 }
 
 // CheckCluster refuses a path that holds another cluster's credential.

@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/weft/weft/internal/durable"
 )
 
 const (
@@ -177,11 +179,7 @@ func (j *journal) rewrite() (err error) {
 	if err := os.Rename(draft, j.path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(j.path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.SyncDir(filepath.Dir(j.path))
 }
 
 // closeOnError gives up on a file whose tail is in doubt.

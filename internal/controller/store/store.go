@@ -17,6 +17,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/checkup"
+	"github.com/weft/weft/internal/durable"
 )
 
 const (
@@ -41,7 +42,7 @@ type usage struct{ bytes, files int64 }
 func Open(controllerDir string) (*Store, error) {
 	s := &Store{dir: filepath.Join(controllerDir, "files"), held: map[string]usage{}}
 	partial := filepath.Join(s.dir, partialDir)
-	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(partial), durable.MkdirAll(partial, 0o700)); err != nil {
 		return nil, err
 	}
 	return s, s.walk(func(key events.FileKey, info fs.FileInfo) error {
@@ -103,7 +104,7 @@ func (s *Store) Put(key events.FileKey, size int64, content io.Reader) error {
 	if s.arriving -= size; repeat || err != nil {
 		s.count(key.User, -size, -1)
 	}
-	return cmp.Or(err, syncDir(filepath.Dir(s.path(key))), syncDir(s.dir))
+	return cmp.Or(err, durable.SyncDir(filepath.Dir(s.path(key))), durable.SyncDir(s.dir))
 }
 
 func (s *Store) reserve(user string, size int64) error {
@@ -141,14 +142,6 @@ func (s *Store) receive(key events.FileKey, size int64, content io.Reader) (*ren
 		return pending, events.Refuse(events.Invalid, "the file does not match its hash; did it change while it was read?")
 	}
 	return pending, pending.Sync()
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // Sweep deletes the files that are not to be kept and last arrived before a time.
