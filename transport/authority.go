@@ -19,7 +19,9 @@ import (
 
 const (
 	authorityLife = 100 * 365 * 24 * time.Hour
-	clockSlack    = 24 * time.Hour // a machine whose clock is behind still accepts a new certificate
+	// backdating makes a certificate good at once, however wrong the clock of
+	// whoever made it or checks it. Only its end protects anything.
+	backdating = authorityLife / 2
 )
 
 // Authority issues a cluster's credentials.
@@ -106,7 +108,7 @@ func CheckKey(public []byte) error {
 
 func (a *Authority) sign(template *x509.Certificate, public ed25519.PublicKey, life time.Duration) (string, error) {
 	now := time.Now()
-	template.NotBefore, template.NotAfter = now.Add(-clockSlack), now.Add(life)
+	template.NotBefore, template.NotAfter = now.Add(-backdating), now.Add(life)
 	certificate, err := x509.CreateCertificate(rand.Reader, template, a.certificate, public, a.key)
 	return toPEM("CERTIFICATE", certificate), err
 }

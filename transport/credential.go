@@ -1,19 +1,20 @@
 package transport
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
-
-	"github.com/google/renameio/v2"
+	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/durable"
 )
 
 // CredentialVersion is the format of a credential file.
@@ -81,10 +82,7 @@ func (c *Credential) Bytes() []byte {
 }
 
 // Save writes the credential to a file that only its owner can read.
-func (c *Credential) Save(path string) error {
-	// The temporary file stays beside it: no other directory is as private.
-	return renameio.WriteFile(path, c.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(path)))
-}
+func (c *Credential) Save(path string) error { return durable.WriteFile(path, c.Bytes()) }
 
 // Cluster returns a fingerprint of the cluster's authority.
 func (c *Credential) Cluster() string { return clusterOf(c.Authority) }
@@ -101,19 +99,28 @@ func (c *Credential) TLS() (*tls.Config, events.Identity, error) {
 	if _, ok := pair.PrivateKey.(ed25519.PrivateKey); !ok {
 		return nil, events.Identity{}, errors.New("its key is not an Ed25519 key")
 	}
-	authority := x509.NewCertPool()
-	if !authority.AppendCertsFromPEM([]byte(c.Authority)) {
+	block, _ := pem.Decode([]byte(c.Authority))
+	root, err := x509.ParseCertificate(cmp.Or(block, new(pem.Block)).Bytes)
+	if err != nil {
 		return nil, events.Identity{}, errors.New("its authority is not a certificate")
 	}
+	authority := x509.NewCertPool()
+	authority.AddCert(root)
 	self, err := IdentityOf(pair.Leaf)
-	return &tls.Config{
+	config := &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		Certificates: []tls.Certificate{pair},
 		RootCAs:      authority,
 		ServerName:   ControllerName,
 		ClientCAs:    authority,
 		ClientAuth:   tls.RequireAndVerifyClientCert,
-	}, self, err
+	}
+	// A node must not be stranded by its own clock. The expiry of a controller's
+	// certificate would protect it from little: the authority's key lies beside it.
+	if self.Role == events.RoleNode {
+		config.Time = func() time.Time { return root.NotAfter.Add(-authorityLife) }
+	}
+	return config, self, err
 }
 
 // IdentityOf reads who a certificate was issued to.

@@ -12,6 +12,9 @@ import (
 	"github.com/weft/weft/events"
 )
 
+// clockSlack is how far apart two clocks may be without harm to a certificate.
+const clockSlack = 24 * time.Hour
+
 // Keyring holds a credential as it is renewed, and keeps its file up to date.
 type Keyring struct {
 	path string // empty if the credential is used as it is
@@ -63,7 +66,14 @@ func (k *Keyring) Certificate() *tls.Certificate { return &k.held.Load().tls.Cer
 // Validity returns the time for which the current certificate is good.
 func (k *Keyring) Validity() events.Validity {
 	leaf := k.Certificate().Leaf
-	return events.Validity{Issued: Wall(leaf.NotBefore.Add(clockSlack)), Expires: Wall(leaf.NotAfter)}
+	return events.Validity{Issued: Wall(leaf.NotBefore.Add(backdating)), Expires: Wall(leaf.NotAfter)}
+}
+
+// due reports whether a certificate should be renewed. If it seems to come from
+// the future then some clock was wrong, and its age is unknown.
+func due(v events.Validity) bool {
+	now := time.Now()
+	return v.Spent(1, Wall(now)) || v.Issued > Wall(now.Add(clockSlack))
 }
 
 // Wall converts a time.
@@ -86,11 +96,17 @@ func (k *Keyring) TLS() *tls.Config {
 	return config
 }
 
-// Replace takes a later credential of the same party. It is used even if it cannot be saved.
+// Replace takes a later credential of the same party, but no certificate that
+// ends sooner than the one held. It is used even if it cannot be saved.
 func (k *Keyring) Replace(next *Credential) error {
 	config, _, err := next.TLS()
 	if err != nil {
 		return err
+	}
+	if config.Certificates[0].Leaf.NotAfter.Before(k.Certificate().Leaf.NotAfter) { // some clock was wrong
+		kept := *k.Credential()
+		kept.Route = next.Route
+		next, config = &kept, k.held.Load().tls
 	}
 	k.held.Store(&held{next, config})
 	saved, err := LoadCredential(k.path)

@@ -38,14 +38,17 @@ func (c *Conn) keepUp(ctx context.Context) {
 		if first {
 			close(c.refreshed)
 		}
-		wait := min(refreshInterval, time.Until(c.Validity().After(1).Time()))
-		if err != nil || wait <= 0 {
-			wait = min(refreshRetry, max(time.Until(c.Validity().Expires.Time())/8, longestPause))
+		validity := c.Validity()
+		wait := time.Until(validity.After(1).Time())
+		if err != nil {
+			wait = min(refreshRetry, max(time.Until(validity.Expires.Time())/8, longestPause))
+		} else if wait <= 0 { // it has only just come due, or this clock is ahead of the leader's
+			wait = max(validity.Expires.Time().Sub(validity.Issued.Time())/8, longestPause)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait):
+		case <-time.After(min(wait, refreshInterval)):
 		case <-c.mayHaveMoved:
 			time.Sleep(c.someJitter())
 		}
@@ -54,7 +57,7 @@ func (c *Conn) keepUp(ctx context.Context) {
 
 func (c *Conn) refresh(ctx context.Context) error {
 	next, query := *c.Credential(), &events.Refresh{}
-	if c.Validity().Spent(1, Wall(time.Now())) {
+	if due(c.Validity()) {
 		key := newKey()
 		next.Key, query.Key = key.pem, key.public
 	}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
+	"github.com/weft/weft/internal/durable"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/transport"
@@ -26,6 +26,8 @@ const (
 	// The instance is in this directory's name, so that it lasts exactly as
 	// long as the containers' records do, whatever happens to any one file.
 	containersPrefix = "containers-"
+	// The count of starts is in a name too, where a full disk or an emptied file cannot lose it.
+	bootPrefix = "boot-"
 )
 
 // dataDir is an agent's directory, locked for its use.
@@ -40,7 +42,6 @@ type record struct {
 	Version int    `json:"version"`
 	Cluster string `json:"cluster"`
 	Node    string `json:"node"`
-	Boot    uint64 `json:"boot"`
 }
 
 func openDataDir(dir, cluster, node string) (_ *dataDir, err error) {
@@ -56,46 +57,73 @@ func openDataDir(dir, cluster, node string) (_ *dataDir, err error) {
 	if _, err := d.lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("another agent seems to be using %s: %w", dir, err)
 	}
-	if d.boot, err = recordBoot(filepath.Join(dir, "agent.json"), cluster, node); err != nil {
+	if err := claim(filepath.Join(dir, "agent.json"), cluster, node); err != nil {
 		return nil, err
 	}
-	if d.containers, d.instance, err = findContainers(dir); d.containers == "" && err == nil {
+	d.boot = countBoot(dir)
+	if d.containers, d.instance, err = findNumbered(dir, containersPrefix); d.containers == "" && err == nil {
 		d.instance = transport.RandomID()
-		d.containers = filepath.Join(dir, containersPrefix+strconv.FormatUint(d.instance, 16))
-		err = os.Mkdir(d.containers, 0o700)
+		d.containers = numbered(dir, containersPrefix, d.instance)
+		err = durable.MkdirAll(d.containers, 0o700)
 	}
 	return d, err
 }
 
-func recordBoot(path, cluster, node string) (uint64, error) {
-	last := record{Version: recordVersion, Cluster: cluster, Node: node}
+// claim refuses the directory of another node.
+func claim(path, cluster, node string) error {
+	own := record{recordVersion, cluster, node}
+	last := own
 	data, err := os.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, &last)
 	}
 	switch {
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		slog.Warn("writing a damaged file anew", "file", path, "error", err)
+	case err != nil:
+		if !errors.Is(err, fs.ErrNotExist) {
+			slog.Warn("writing a damaged file anew", "file", path, "error", err)
+		}
+		data, _ = json.Marshal(own) // plain fields always marshal
+		warnUnrecorded(durable.WriteFile(path, data))
 	case last.Version != recordVersion:
-		return 0, fmt.Errorf("%s has format version %d; this release reads version %d", path, last.Version, recordVersion)
-	case last.Cluster != cluster || last.Node != node:
-		return 0, fmt.Errorf("%s belongs to node %s of cluster %s, not to node %s of cluster %s; use another directory",
+		return fmt.Errorf("%s has format version %d; this release reads version %d", path, last.Version, recordVersion)
+	case last != own:
+		return fmt.Errorf("%s belongs to node %s of cluster %s, not to node %s of cluster %s; use another directory",
 			filepath.Dir(path), last.Node, last.Cluster, node, cluster)
 	}
-	// The clock keeps the count rising even if the file was lost.
-	next := record{recordVersion, cluster, node, max(last.Boot+1, uint64(time.Now().Unix()))}
-	if data, err = json.Marshal(next); err != nil {
-		return 0, err
-	}
-	return next.Boot, renameio.WriteFile(path, data, 0o600)
+	return nil
 }
 
-func findContainers(dir string) (path string, instance uint64, err error) {
+// countBoot must return more each time, or the cluster takes the agent for an
+// earlier one. The clock sees to that if the name is lost, and the name if the clock goes back.
+func countBoot(dir string) uint64 {
+	path, last, err := findNumbered(dir, bootPrefix)
+	boot := max(last+1, uint64(time.Now().UnixMilli()))
+	if next := numbered(dir, bootPrefix, boot); path == "" {
+		err = errors.Join(err, os.WriteFile(next, nil, 0o600))
+	} else {
+		err = errors.Join(err, os.Rename(path, next))
+	}
+	warnUnrecorded(errors.Join(err, durable.SyncDir(dir)))
+	return boot
+}
+
+// warnUnrecorded does no more, since a full disk must not keep an agent from its containers.
+func warnUnrecorded(err error) {
+	if err != nil {
+		slog.Warn("recording the agent's start", "error", err)
+	}
+}
+
+func numbered(dir, prefix string, number uint64) string {
+	return filepath.Join(dir, prefix+strconv.FormatUint(number, 16))
+}
+
+func findNumbered(dir, prefix string) (path string, number uint64, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if hex, found := strings.CutPrefix(entry.Name(), containersPrefix); found {
-			instance, err = strconv.ParseUint(hex, 16, 64)
-			return filepath.Join(dir, entry.Name()), instance, err
+		if hex, found := strings.CutPrefix(entry.Name(), prefix); found {
+			number, err = strconv.ParseUint(hex, 16, 64)
+			return filepath.Join(dir, entry.Name()), number, err
 		}
 	}
 	return "", 0, err
@@ -106,7 +134,7 @@ func serveSupervisor(dir string) error {
 	if err != nil {
 		return err
 	}
-	containers, _, err := findContainers(dir)
+	containers, _, err := findNumbered(dir, containersPrefix)
 	if containers == "" || err != nil {
 		return errors.Join(fmt.Errorf("no agent has used %s", dir), err)
 	}
@@ -116,7 +144,7 @@ func serveSupervisor(dir string) error {
 // StopContainers ends every container of the agent that used dir, and their
 // supervisor. The agent must have stopped.
 func StopContainers(dir string) error {
-	containers, _, err := findContainers(dir)
+	containers, _, err := findNumbered(dir, containersPrefix)
 	if containers == "" {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/supervisor"
 )
 
@@ -36,7 +37,7 @@ func (r *retention) observe(statuses []supervisor.Status) {
 func (r *retention) run(ctx context.Context) {
 	err := r.load()
 	for ticks := time.Tick(min(r.maxAge, pruneInterval)); ; err = nil {
-		if err := errors.Join(err, r.prune(time.Now())); err != nil {
+		if err := errors.Join(err, r.prune(program.CautiousNow())); err != nil {
 			slog.Warn("pruning old output", "error", err)
 		}
 		select {

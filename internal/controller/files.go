@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/backup"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/report"
 	"github.com/weft/weft/transport"
 )
@@ -97,7 +98,7 @@ func (c *controller) fetchFile(ctx context.Context, from []string, key events.Fi
 }
 
 func (c *controller) neededFiles() []events.FileKey {
-	return report.NeededFiles(c.replica.View(), transport.Wall(time.Now()))
+	return report.NeededFiles(c.replica.View(), transport.Wall(program.CautiousNow()))
 }
 
 // missingFiles leaves out those that no controller had when it last asked.
@@ -130,9 +131,9 @@ func (c *controller) keepFiles(ctx context.Context) {
 			if c.checkReady() == nil {
 				err = c.fetchMissing(ctx)
 			}
-		case now := <-sweeps:
+		case <-sweeps:
 			if c.lostFiles.Clear(); c.checkReady() == nil {
-				err = c.files.Sweep(c.neededFiles(), now.Add(-uploadGrace))
+				err = c.files.Sweep(c.neededFiles(), program.CautiousNow().Add(-uploadGrace))
 			}
 		}
 		if err != nil && ctx.Err() == nil {

@@ -1,11 +1,14 @@
 package history
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"time"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/durable"
+	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/internal/report"
 	"github.com/weft/weft/state"
 )
@@ -15,8 +18,9 @@ import (
 const (
 	longestReplay = time.Second
 	quietReplay   = longestReplay / 4
-	longestTime   = 6 * time.Hour // history is dropped a segment at a time
-	leastSegments = 8             // in the size limit, for the same reason
+	longestTime   = 6 * time.Hour    // history is dropped a segment at a time
+	leastSegments = 8                // in the size limit, for the same reason
+	clockJump     = 10 * time.Second // a search by time needs a segment's times in order
 )
 
 // restAfterFailure spares a full disk a snapshot for every entry.
@@ -33,6 +37,7 @@ type recorder struct {
 	journal      *journalWriter // of the last segment, if that is open
 	tip          *state.State   // where that ends
 	replay       time.Duration  // an estimate, for that segment
+	began        time.Time      // that segment
 	busy         bool           // since the last tick
 	saving       *saving
 	restingUntil time.Time
@@ -72,6 +77,9 @@ func (r *recorder) record(c change) {
 	s.notes = append(s.notes, next.placedNotes()...)
 	r.tip, r.busy = c.After, true
 	r.replay += replayTime(c.Step)
+	if from, to := c.Before.Stamp, c.After.Stamp; from.Wall != 0 && (to.Wall.Time().Sub(from.Wall.Time())-(to.Now-from.Now)).Abs() > clockJump {
+		r.begin(c.After)
+	}
 }
 
 // replayTime is estimated and not measured, or a starved machine would take the most snapshots.
@@ -121,6 +129,7 @@ func (r *recorder) begin(base *state.State) {
 		close(snapshot.done)
 	}()
 	r.segments, r.journal, r.tip, r.replay, r.saving = append(r.segments, s), journal, base, 0, snapshot
+	r.began = time.Now()
 }
 
 func (r *recorder) end() {
@@ -188,7 +197,7 @@ func (r *recorder) sync() error {
 	if r.flush(); r.journal == nil {
 		return nil
 	}
-	return r.journal.file.Sync()
+	return errors.Join(r.journal.file.Sync(), durable.SyncDir(r.dir))
 }
 
 func (r *recorder) tick() error {
@@ -196,13 +205,13 @@ func (r *recorder) tick() error {
 		s := r.last()
 		s.measure()
 		large := r.limits.Size > 0 && s.bytes-snapshotBytes(s) > r.limits.Size/leastSegments
-		old := time.Since(s.From.Time()) > longestTime || r.limits.Age > 0 && time.Since(s.From.Time()) > r.limits.Age/leastSegments
+		old := time.Since(r.began) > longestTime || r.limits.Age > 0 && time.Since(r.began) > r.limits.Age/leastSegments
 		if s.Last > s.First && (large || !r.busy && r.replay >= quietReplay || old) {
 			r.begin(r.tip)
 		}
 	}
 	r.busy = false
-	r.prune(events.WallTime(time.Now().UnixMilli()))
+	r.prune(events.WallTime(program.CautiousNow().UnixMilli()))
 	return nil
 }
 

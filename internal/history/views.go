@@ -81,7 +81,9 @@ func (a *Archive) Moment(ctx context.Context, t events.WallTime) (*state.State, 
 			return nil, events.Stamp{}, err
 		}
 		past, err = a.views.get(ctx,
-			func(p pastView) bool { return p.view.Stamp.Wall <= t && t < p.next.Wall },
+			func(p pastView) bool {
+				return s.First <= p.view.Index && p.view.Index <= s.Last && p.view.Stamp.Wall <= t && t < p.next.Wall
+			},
 			func() (pastView, error) { return a.replay(ctx, s, s.Last, t) })
 		if err != nil {
 			return nil, events.Stamp{}, err
@@ -97,10 +99,7 @@ func (a *Archive) Moment(ctx context.Context, t events.WallTime) (*state.State, 
 // covering returns the segment that has the state at t.
 func (c contents) covering(t events.WallTime) (*segment, error) {
 	const lacks = "the history has nothing of %s: "
-	i := len(c.segments) - 1
-	for i >= 0 && c.segments[i].From > t {
-		i--
-	}
+	i := c.nearest(t)
 	switch {
 	case len(c.segments) == 0:
 		return nil, events.Refuse(events.NotFound, lacks+"it is empty", timeText(t))
@@ -114,6 +113,25 @@ func (c contents) covering(t events.WallTime) (*segment, error) {
 		return nil, events.Refuse(events.NotFound, lacks+"nothing could be recorded after %s", timeText(t), timeText(c.segments[i].Until))
 	}
 	return &c.segments[i], nil
+}
+
+// nearest returns the segment in which the clock came closest to t from below,
+// or -1. That need not be the last to start by t, if the clock has jumped.
+func (c contents) nearest(t events.WallTime) int {
+	best, closest := -1, events.WallTime(0)
+	for i := range c.segments {
+		s := &c.segments[i]
+		reading := s.From
+		for j := range s.Samples {
+			if at := s.Samples[j].Time; at <= t {
+				reading = max(reading, at)
+			}
+		}
+		if s.From <= t && reading >= closest {
+			best, closest = i, reading
+		}
+	}
+	return best
 }
 
 // roundUp gives a whole second that is in the history, for a reader to copy.
