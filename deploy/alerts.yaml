@@ -12,6 +12,11 @@ groups:
         for: 5m
         annotations:
           summary: A controller is down or cut off, so the cluster can bear one failure fewer.
+      - alert: WeftControllerCannotWrite
+        expr: weft_disk_fault == 1
+        for: 1m
+        annotations:
+          summary: A controller's disk is hung or full; see weft status.
       - alert: WeftCommitsAreSlow
         expr: histogram_quantile(0.9, rate(weft_commit_seconds_bucket[5m])) > 0.5
         for: 10m

@@ -36,14 +36,15 @@ type GetStatus struct {
 // ControllerInfo describes a controller, in its own words.
 type ControllerInfo struct {
 	Name         string   `json:"name"`
-	Role         string   `json:"role"` // leader, follower, candidate, joining, leaving or unreachable
+	Role         string   `json:"role"` // leader, follower, candidate, stalled, joining, leaving or unreachable
 	Address      string   `json:"address"`
 	Release      string   `json:"release"`
 	AppliedIndex uint64   `json:"applied_index"`
 	StateHash    string   `json:"state_hash"`
-	Hears        []string `json:"hears"`           // the controllers that it hears on the bus
-	Version      int      `json:"cluster_version"` // in force
-	Supports     int      `json:"-"`               // its ClusterVersion
+	Hears        []string `json:"hears"`                // the controllers that it hears on the bus
+	Version      int      `json:"cluster_version"`      // in force
+	DiskFault    string   `json:"disk_fault,omitempty"` // why it cannot write its log
+	Supports     int      `json:"-"`                    // its ClusterVersion
 	Generation   uint64   `json:"-"`
 	Ready        bool     `json:"-"`
 	MissingFiles int      `json:"-"`

@@ -52,12 +52,17 @@ func EncodeEntry(index uint64, stamp Stamp, chain uint64, encoded []msgpack.RawM
 	return binary.LittleEndian.AppendUint64(data, xxhash.Sum64(data))
 }
 
+// Intact reports whether an encoded entry matches its checksum.
+func Intact(entry []byte) bool {
+	end := len(entry) - checksumSize
+	return end >= 0 && xxhash.Sum64(entry[:end]) == binary.LittleEndian.Uint64(entry[end:])
+}
+
 // DecodeEntry reads what EncodeEntry wrote.
 func DecodeEntry(data []byte) (*Entry, error) {
-	end := len(data) - checksumSize
-	if end < 0 || xxhash.Sum64(data[:end]) != binary.LittleEndian.Uint64(data[end:]) {
+	if !Intact(data) {
 		return nil, errors.New("the entry does not match its checksum")
 	}
 	entry := new(Entry)
-	return entry, decode(data[:end], MaxEntryBytes, true, entry)
+	return entry, decode(data[:len(data)-checksumSize], MaxEntryBytes, true, entry)
 }

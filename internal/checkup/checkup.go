@@ -3,6 +3,7 @@ package checkup
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -13,10 +14,27 @@ import (
 	"github.com/weft/weft/transport"
 )
 
+const diskPatience = 2 * time.Second
+
 // Examine reads the clock, and tries the disk of a directory. more may add to the result.
 func Examine(dir string, certificate events.Validity, more func(*events.Examination)) events.Examination {
 	began := time.Now()
 	e := events.Examination{Wall: transport.Wall(began), Certificate: certificate}
+	tried := make(chan events.Examination, 1)
+	go func(e events.Examination) { tried <- tryDisk(dir, e) }(e)
+	select {
+	case e = <-tried:
+	case <-time.After(diskPatience): // a call to a hung disk cannot be interrupted
+		e.DiskFault = fmt.Sprintf("the disk of %s has not finished a few small writes in %v", dir, diskPatience)
+	}
+	if more != nil {
+		more(&e)
+	}
+	e.Took = time.Since(began)
+	return e
+}
+
+func tryDisk(dir string, e events.Examination) events.Examination {
 	var err error
 	if e.FreeBytes, err = FreeBytes(dir); err == nil {
 		e.Sync, err = syncTime(dir)
@@ -24,10 +42,6 @@ func Examine(dir string, certificate events.Validity, more func(*events.Examinat
 	if err != nil {
 		e.DiskFault = err.Error()
 	}
-	if more != nil {
-		more(&e)
-	}
-	e.Took = time.Since(began)
 	return e
 }
 

@@ -35,6 +35,11 @@ func (c *cli) status() *cobra.Command {
 			table(w, status.Controllers, "CONTROLLER ROLE APPLIED HASH ADDRESS RELEASE", func(info events.ControllerInfo) []any {
 				return []any{info.Name, info.Role, info.AppliedIndex, info.StateHash, info.Address, info.Release}
 			})
+			for _, info := range status.Controllers {
+				if info.DiskFault != "" {
+					say(w, "On %s, %s.\n", info.Name, info.DiskFault)
+				}
+			}
 		}), err)
 	})
 	return command

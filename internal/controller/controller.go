@@ -7,14 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weft/weft/events"
+	"github.com/weft/weft/internal/controller/leader"
 	"github.com/weft/weft/internal/controller/replica"
 	"github.com/weft/weft/internal/controller/store"
 	"github.com/weft/weft/internal/hadoop/resourcemanager"
@@ -70,23 +73,14 @@ func Run(outer context.Context, dir string, keep history.Limits) (err error) {
 	if c.history, err = history.Open(filepath.Join(dir, "history"), keep); err != nil {
 		return err
 	}
-	defer func() {
-		if !errors.Is(err, errStuck) {
-			err = errors.Join(err, c.history.Close())
-		}
-	}()
+	defer func() { err = c.closeUnlessStuck(c.history, err) }()
 	c.replica, err = replica.Open(replica.Config{
 		Self: self, Dir: dir, Listen: settings.listenAt(transport.RaftPort), Epoch: c.epoch, Moved: settings.Moved, TLS: keyring.TLS(), History: c.history,
 	})
 	if err != nil {
 		return err
 	}
-	defer func() {
-		// A replica that is stuck cannot shut down, and the process must still end.
-		if !errors.Is(err, errStuck) {
-			err = errors.Join(err, c.replica.Close())
-		}
-	}()
+	defer func() { err = c.closeUnlessStuck(c.replica, err) }()
 	if c.replica.View().Epoch > c.epoch {
 		return errors.New(`"controller recover" was cut short; run it again`)
 	}
@@ -112,6 +106,14 @@ func Run(outer context.Context, dir string, keep history.Limits) (err error) {
 	return c.serve(ctx, stop, outer.Err)
 }
 
+// closeUnlessStuck lets the process end even if a part of it never would.
+func (c *controller) closeUnlessStuck(part io.Closer, err error) error {
+	if errors.Is(err, errStuck) || c.replica != nil && c.replica.DiskFault() != nil {
+		return err
+	}
+	return errors.Join(err, part.Close())
+}
+
 // peers returns the other controllers' addresses. One that has just joined has them only from its credential.
 func (c *controller) peers(keyring *transport.Keyring) (addresses []string) {
 	for _, member := range c.replica.Members() {
@@ -133,6 +135,7 @@ func (c *controller) serve(ctx context.Context, stop context.CancelCauseFunc, as
 			select {
 			case <-ctx.Done():
 			case <-c.replica.RoleChanges():
+			case <-time.After(leader.TickInterval): // a disk may come back before there is an election
 			}
 		} else if err := c.lead(ctx); errors.Is(err, errStuck) {
 			return err

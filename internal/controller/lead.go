@@ -12,11 +12,11 @@ import (
 	"github.com/weft/weft/transport"
 )
 
-// stuckAfter bounds a commit. Raft keeps a leader in office whose disk or FSM
-// has hung, so such a leader ends its process to let another take over.
+// stuckAfter bounds a commit. Raft keeps a leader in office whose FSM has
+// hung, so such a leader ends its process to let another take over.
 const stuckAfter = 20 * time.Second
 
-var errStuck = errors.New("the leader has been unable to commit for " + stuckAfter.String() + "; check its disk")
+var errStuck = errors.New("the leader has been unable to commit for " + stuckAfter.String())
 
 type commit struct {
 	view *state.State
@@ -82,6 +82,9 @@ func (c *controller) lead(ctx context.Context) error {
 		case <-c.replica.RoleChanges():
 			return errors.New("there was an election")
 		case <-ticks:
+			if fault := c.replica.DiskFault(); fault != nil && !c.replica.Leads() {
+				return fault
+			}
 			l.Tick(now(), c.hearsMajority())
 			if inFlight += leader.TickInterval; waiting && inFlight > stuckAfter && len(c.replica.Voters()) > 1 {
 				return errStuck

@@ -56,7 +56,9 @@ func (c *controller) hearsMajority() bool { return len(c.heardVoters()) > len(c.
 
 // checkReady says why this controller may be behind the cluster, if it may.
 func (c *controller) checkReady() error {
-	switch {
+	switch fault := c.replica.DiskFault(); {
+	case fault != nil:
+		return events.Refuse(events.Unavailable, "%v", fault)
 	case !c.replica.KnowsLeader():
 		return events.Refuse(events.Unavailable, "this controller knows of no leader")
 	case !c.hearsMajority():

@@ -62,6 +62,9 @@ func (c *controller) status(query *events.GetStatus) events.ControllerInfo {
 		info.Members = append(info.Members, id.Name)
 	}
 	info.Members = slices.Compact(slices.Sorted(slices.Values(info.Members)))
+	if fault := c.replica.DiskFault(); fault != nil {
+		info.DiskFault = fault.Error()
+	}
 	if query.Hash {
 		info.StateHash = c.hashes.of(view)
 	}

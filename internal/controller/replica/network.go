@@ -31,13 +31,13 @@ type network struct {
 	raft atomic.Pointer[raft.Raft]
 }
 
-func listen(config Config) (*network, error) {
+func listen(config Config, disk *disk) (*network, error) {
 	listener, err := net.Listen("tcp", config.Listen)
 	if err != nil {
 		return nil, err
 	}
 	return &network{NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: &stream{listener, config}, MaxPool: 3, Timeout: 5 * time.Second, Logger: newLogger(),
+		Stream: hushed{&stream{listener, config}, disk}, MaxPool: 3, Timeout: 5 * time.Second, Logger: newLogger(),
 	})}, nil
 }
 

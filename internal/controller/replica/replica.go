@@ -36,6 +36,7 @@ type Replica struct {
 	*machine
 	config  Config
 	raft    *raft.Raft
+	disk    *disk
 	closers []io.Closer
 	closed  chan struct{}
 }
@@ -49,21 +50,21 @@ func Open(config Config) (_ *Replica, err error) {
 			err = errors.Join(err, r.Close())
 		}
 	}()
-	store, err := openStorage(config.Dir, false, newLogger())
+	store, err := openStorage(config.Dir, newLogger())
 	if err != nil {
 		return nil, err
 	}
-	r.closers = append(r.closers, store)
-	network, err := listen(config)
+	r.closers, r.disk = append(r.closers, store), &disk{storage: store}
+	network, err := listen(config, r.disk)
 	if err != nil {
 		return nil, err
 	}
 	r.closers = append(r.closers, network)
-	logs, err := raft.NewLogCache(128, store)
+	logs, err := raft.NewLogCache(128, r.disk)
 	if err != nil {
 		return nil, err
 	}
-	if r.raft, err = raft.NewRaft(raftSettings(config.Self), r.machine, logs, store, store.snapshots, network); err != nil {
+	if r.raft, err = raft.NewRaft(raftSettings(config.Self), r.machine, logs, r.disk, store.snapshots, network); err != nil {
 		return nil, err
 	}
 	network.raft.Store(r.raft)
@@ -106,11 +107,23 @@ func (r *Replica) Close() (err error) {
 	return err
 }
 
-// Role returns leader, follower or candidate.
-func (r *Replica) Role() string { return strings.ToLower(r.raft.State().String()) }
+// DiskFault says why the log cannot be written, or is nil. Until it can, Raft
+// stands still, and cannot be closed.
+func (r *Replica) DiskFault() error { return r.disk.fault() }
 
-// Leads reports whether this replica believes that it is the leader.
-func (r *Replica) Leads() bool { return r.raft.State() == raft.Leader }
+// Role returns leader, follower, candidate or stalled.
+func (r *Replica) Role() string {
+	if r.DiskFault() != nil && !r.Leads() {
+		return "stalled"
+	}
+	return strings.ToLower(r.raft.State().String())
+}
+
+// Leads reports whether this replica believes that it is the leader. One with a
+// disk fault is being replaced, if there is another, but Raft cannot hear of it.
+func (r *Replica) Leads() bool {
+	return r.raft.State() == raft.Leader && (r.DiskFault() == nil || len(r.Voters()) == 1)
+}
 
 // KnowsLeader reports whether this replica leads, or has lately heard from one that does.
 func (r *Replica) KnowsLeader() bool {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -16,42 +15,88 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/weft/weft/internal/durable"
 	"github.com/weft/weft/state"
 )
 
-const logName = "raft.db"
+const (
+	logName       = "raft.db"
+	snapshotsName = "snapshots"
+	unfinished    = ".tmp" // ends the name of a snapshot that Raft is writing
+	lockPatience  = 2 * time.Second
+)
 
 // storage is a replica's directory, locked for its use.
 type storage struct {
 	*raftboltdb.BoltStore
-	snapshots *raft.FileSnapshotStore
+	dir       string
+	snapshots snapshots
 }
 
-// openStorage makes a missing log only if asked to: a voter that came back
-// without it would have forgotten its votes.
-func openStorage(dir string, create bool, logger hclog.Logger) (*storage, error) {
-	path := filepath.Join(dir, logName)
-	if _, err := os.Stat(path); err != nil && !create {
-		return nil, fmt.Errorf("this controller's log is gone (%w); revoke the controller, empty %s and join again", err, dir)
+// openStorage refuses a directory that has lost anything.
+func openStorage(dir string, logger hclog.Logger) (*storage, error) {
+	offsets, err := checkPages(filepath.Join(dir, logName))
+	if err != nil {
+		return nil, withRemedy(err, dir)
 	}
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 2, logger)
+	s, err := makeStorage(dir, logger)
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkContents(offsets); err != nil {
+		return nil, errors.Join(withRemedy(err, dir), s.Close())
+	}
+	return s, nil
+}
+
+// makeStorage makes whatever is missing.
+func makeStorage(dir string, logger hclog.Logger) (*storage, error) {
+	files, err := raft.NewFileSnapshotStoreWithLogger(dir, 2, logger)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, logName)
 	store, err := raftboltdb.New(raftboltdb.Options{
 		Path: path,
 		// Syncing the free list makes every write after a compaction several times slower.
-		BoltOptions: &bbolt.Options{Timeout: 2 * time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
+		BoltOptions: &bbolt.Options{Timeout: lockPatience, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("another controller is using %s", dir)
+	if err != nil {
+		return nil, explainLock(path, err)
 	}
-	return &storage{store, snapshots}, err
+	if err := durable.SyncDir(dir); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return &storage{store, dir, snapshots{files, filepath.Join(dir, snapshotsName)}}, nil
+}
+
+func explainLock(path string, err error) error {
+	if errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another controller is using %s", filepath.Dir(path))
+	}
+	return err
+}
+
+// snapshots syncs the names of a snapshot's two files, which Raft does not.
+type snapshots struct {
+	*raft.FileSnapshotStore
+	dir string
+}
+
+func (s snapshots) Create(version raft.SnapshotVersion, index, term uint64, group raft.Configuration, groupIndex uint64, network raft.Transport) (raft.SnapshotSink, error) {
+	sink, err := s.FileSnapshotStore.Create(version, index, term, group, groupIndex, network)
+	if err != nil {
+		return nil, err
+	}
+	if err := durable.SyncDir(filepath.Join(s.dir, sink.ID()+unfinished)); err != nil {
+		return nil, errors.Join(err, sink.Cancel())
+	}
+	return sink, nil
 }
 
 // Prepare makes the empty log of a replica that will be added to a group.
 func Prepare(dir string) error {
-	s, err := openStorage(dir, true, hclog.NewNullLogger())
+	s, err := makeStorage(dir, hclog.NewNullLogger())
 	if err != nil {
 		return err
 	}
@@ -61,7 +106,7 @@ func Prepare(dir string) error {
 // Read returns the state that a stopped replica's directory holds, with every
 // entry in its log taken as committed.
 func Read(dir string) (_ *state.State, err error) {
-	s, err := openStorage(dir, false, hclog.NewNullLogger())
+	s, err := openStorage(dir, hclog.NewNullLogger())
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +134,7 @@ func Read(dir string) (_ *state.State, err error) {
 // Found makes a directory hold a view as the state of a group of the given
 // voters, in place of whatever it held.
 func Found(dir string, view *state.State, voters []Member) (err error) {
-	s, err := openStorage(dir, true, hclog.NewNullLogger())
+	s, err := makeStorage(dir, hclog.NewNullLogger())
 	if err != nil {
 		return err
 	}
