@@ -25,6 +25,7 @@ import (
 type site struct {
 	*cluster
 	running map[string]*daemon
+	daemons string // the directory of controller and nodeagent, if weft is not to run them
 }
 
 type daemon struct {
@@ -42,7 +43,7 @@ func newAddress() string {
 func newSite(t *testing.T) *site {
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	t.Cleanup(cancel)
-	s := &site{&cluster{&rig.Rig{Cluster: &dev.Cluster{Home: t.TempDir()}}, t, ctx, rig.Markers(t.TempDir())}, map[string]*daemon{}}
+	s := &site{&cluster{&rig.Rig{Cluster: &dev.Cluster{Home: t.TempDir()}}, t, ctx, rig.Markers(t.TempDir())}, map[string]*daemon{}, ""}
 	t.Cleanup(func() {
 		for name := range s.running {
 			s.stop(name)
@@ -81,10 +82,18 @@ func (s *site) expectRefusal(text string, args ...string) {
 // start runs a controller, whose name starts with c, or an agent.
 func (s *site) start(name string) {
 	if name[0] == 'c' {
-		s.spawn(name, s.command("controller", "--dir", s.data(name)))
+		s.spawn(name, s.daemon(name, "controller"))
 	} else {
-		s.spawn(name, s.command("nodeagent", "--dir", s.data(name), "--address", "127.0.0.1", "--run-as", "agent", "--isolation", "none", "--resources", "cpu=4,memory=8Gi"))
+		s.spawn(name, s.daemon(name, "nodeagent", "--address", "127.0.0.1", "--run-as", "agent", "--isolation", "none", "--resources", "cpu=4,memory=8Gi"))
 	}
+}
+
+func (s *site) daemon(name, program string, flags ...string) *exec.Cmd {
+	command := s.command(append([]string{program, "--dir", s.data(name)}, flags...)...)
+	if command.Dir = s.Dir(name); s.daemons != "" {
+		command.Path, command.Args = filepath.Join(s.daemons, program), command.Args[1:]
+	}
+	return command
 }
 
 func (s *site) spawn(name string, command *exec.Cmd) {
@@ -140,7 +149,10 @@ func (s *site) whole() (status client.Status) {
 }
 
 func foundSite(t *testing.T, others ...string) *site {
-	s := newSite(t)
+	return newSite(t).found(others...)
+}
+
+func (s *site) found(others ...string) *site {
 	s.setUp("c1", "init")
 	s.start("c1")
 	s.connectAdmin()
