@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/fnv"
 	"io"
@@ -31,6 +32,7 @@ type pages struct {
 	file        io.ReaderAt
 	size, count uint64
 	seen        map[uint64]bool
+	least       []byte            // that the next key of the bucket may be
 	offsets     map[uint64]uint64 // of each entry, by its index
 }
 
@@ -109,19 +111,29 @@ func (p *pages) visitElements(page []byte, offset uint64) error {
 			key, keySize, valueSize = at+field(0), field(1), 0
 		}
 		value := key + keySize
+		if key < end || value+valueSize > uint64(len(page)) {
+			return damaged(p.path, offset+at, "a record is outside its page")
+		}
+		name := page[key:value:value]
+		if bytes.Compare(name, p.least) < 0 {
+			return damaged(p.path, offset+key, "a key is out of order")
+		}
 		var err error
 		switch {
-		case key < end || value+valueSize > uint64(len(page)):
-			err = damaged(p.path, offset+at, "a record is outside its page")
 		case kind == branchPage:
+			p.least = name
 			err = p.visit(native.Uint64(page[at+8:]), offset+at)
 		case field(0) == bucketElement:
+			p.least = nil
 			err = p.visitBucket(page[value:][:valueSize], offset+value)
 		case keySize == 8: // the keys of the term and the vote are longer
-			p.offsets[binary.BigEndian.Uint64(page[key:])] = offset + key
+			p.offsets[binary.BigEndian.Uint64(name)] = offset + key
 		}
 		if err != nil {
 			return err
+		}
+		if kind == leafPage {
+			p.least = append(name, 0)
 		}
 	}
 	return nil
