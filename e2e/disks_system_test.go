@@ -154,6 +154,7 @@ func TestSystemAFullDiskLeavesAStatedGapInTheHistory(t *testing.T) {
 	}
 	run()
 	before := time.Now()
+	time.Sleep(time.Millisecond) // the history tells no closer times apart
 	run()
 	check(must(c.Weft.Backup(c.ctx, true)).Close()) // which syncs the history
 
