@@ -31,7 +31,7 @@ type Volume struct {
 // already counts as synced. Until Unmount the files really are in dir+".backing".
 func Mount(dir string) (*Volume, error) {
 	v := &Volume{dir: dir, backing: dir + ".backing"}
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Rename(dir, v.backing), os.Mkdir(dir, 0o700)); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Rename(dir, v.backing)); err != nil {
 		return nil, err
 	}
 	return v, v.attach()
@@ -42,7 +42,7 @@ func (v *Volume) attach() (err error) {
 		return err
 	}
 	root, err := fs.NewLoopbackRoot(v.backing)
-	if err != nil {
+	if err := errors.Join(err, os.Mkdir(v.dir, 0o700)); err != nil {
 		return err
 	}
 	v.server, err = fs.Mount(v.dir, &node{root.(*fs.LoopbackNode), v}, &fs.Options{
@@ -52,6 +52,23 @@ func (v *Volume) attach() (err error) {
 			DisabledCapabilities: fuse.CAP_PASSTHROUGH, // or the kernel would write without asking
 		},
 	})
+	return err
+}
+
+// detach removes the mount point too. That ends the copies of the mount in
+// namespaces made since, which would keep the server running.
+func (v *Volume) detach() error {
+	err := syscall.Unmount(v.dir, 0)
+	for tries := 0; errors.Is(err, syscall.EBUSY) && tries < 50; tries++ { // a killed process lets go in a moment
+		time.Sleep(20 * time.Millisecond)
+		err = syscall.Unmount(v.dir, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("unmounting %s: %w", v.dir, err)
+	}
+	if err = os.Remove(v.dir); err == nil {
+		v.server.Wait()
+	}
 	return err
 }
 
@@ -75,8 +92,8 @@ func (v *Volume) Heal() {
 // since each file's last sync, and each directory's changes since its own. Every
 // process that uses the volume must have been killed.
 func (v *Volume) PowerCut() error {
-	if err := v.server.Unmount(); err != nil {
-		return fmt.Errorf("%s is still in use: %w", v.dir, err)
+	if err := v.detach(); err != nil {
+		return err
 	}
 	if err := errors.Join(os.RemoveAll(v.backing), v.platter.root.writeTo(v.backing)); err != nil {
 		return err
@@ -87,11 +104,11 @@ func (v *Volume) PowerCut() error {
 // Unmount leaves the files in a plain directory again.
 func (v *Volume) Unmount() error {
 	v.Heal()
-	err := v.server.Unmount()
+	err := v.detach()
 	if err != nil { // even then, leave no mount behind
-		err = errors.Join(fmt.Errorf("%s is still in use: %w", v.dir, err), syscall.Unmount(v.dir, syscall.MNT_DETACH))
+		err = errors.Join(err, syscall.Unmount(v.dir, syscall.MNT_DETACH), os.Remove(v.dir))
 	}
-	return errors.Join(err, os.Remove(v.dir), os.Rename(v.backing, v.dir))
+	return errors.Join(err, os.Rename(v.backing, v.dir))
 }
 
 // await returns once the disk responds. The kernel lets no process die while

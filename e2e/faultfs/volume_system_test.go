@@ -3,10 +3,12 @@
 package faultfs
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -56,6 +58,18 @@ func TestSystemAPowerCutKeepsExactlyWhatWasSynced(t *testing.T) {
 	const want = "appended=old\nnever-synced=\noverwritten=old\nremoved=old\nreplaced=old\nupdated=n\n"
 	if got := run(t, v, `for name in $(find * -type f | sort); do echo $name=$(cat $name); done`); got != want {
 		t.Errorf("the volume holds\n%s", got)
+	}
+}
+
+func TestSystemAVolumeGoesEvenIfAnotherNamespaceHasCopiedItsMount(t *testing.T) {
+	v := mount(t)
+	other := exec.Command("sleep", "20")
+	other.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if err := errors.Join(other.Start(), v.PowerCut()); err != nil {
+		t.Fatal(err)
+	}
+	if other.Process.Kill() != nil || other.Wait() == nil {
+		t.Error("the power cut waited for the namespace to end")
 	}
 }
 
