@@ -30,7 +30,8 @@ func TestCallersGetEqualBytesAndKeepTheirOrder(t *testing.T) {
 	type message struct{ size, number int }
 	q, sizes := NewQueue[message](), []int{100_000, 3000, turnBytes}
 	for _, size := range sizes {
-		for number := 0; q.Push(user(size), size, message{size, number}); number++ {
+		for number := 0; q.Push(user(size), size, message{size, number}); {
+			number++
 		}
 	}
 	served := map[int]int{}

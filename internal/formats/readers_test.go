@@ -180,7 +180,10 @@ func FuzzHistory(f *testing.F) {
 		// Any of these may fail, but none may crash.
 		_, _ = archive.Happenings(t.Context(), &events.ListHistory{})
 		_, _ = archive.LastSeen(t.Context(), 1)
-		for range archive.Walk(t.Context(), 0, 0) {
+		for step, err := range archive.Walk(t.Context(), 0, 0) {
+			if err == nil && step.After == nil {
+				t.Fatal("a step gave no state")
+			}
 		}
 	})
 }

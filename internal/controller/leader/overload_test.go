@@ -19,13 +19,11 @@ func fromBob(call events.Incoming) events.Incoming {
 func admits(t *testing.T, l *Leader, call events.Incoming, now time.Duration) bool {
 	call.Size = len(events.Encode(&call.Call))
 	l.Receive(call, events.Stamp{Now: now})
-	for _, message := range l.Outbox() {
-		if err := refusalIn(message); !errors.Is(err, events.Busy) {
-			t.Fatalf("the call was answered at once, with %v", err)
-		}
-		return false
+	answers := l.Outbox()
+	if len(answers) > 0 && !errors.Is(refusalIn(answers[0]), events.Busy) {
+		t.Fatalf("the call was answered at once, with %v", refusalIn(answers[0]))
 	}
-	return true
+	return len(answers) == 0
 }
 
 // flood makes calls until one is refused, and returns how many were not.
