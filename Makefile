@@ -29,7 +29,7 @@ test-system:
 
 # Needs JDK 17, Maven, Python's venv, iproute2, and root or user namespaces. RUN picks tests.
 test-hadoop: build lint-hadoop
-	go test -count=1 -tags hadoop -parallel 2 -timeout 30m -exec $(CURDIR)/e2e/hadoop/isolate -run '$(RUN)' -v ./e2e/hadoop
+	go test -count=1 -tags hadoop -parallel 2 -timeout 30m -exec $(CURDIR)/e2e/isolate -run '$(RUN)' -v ./e2e/hadoop
 
 lint-hadoop: $(TOOLS)/classes/installed $(TOOLS)/venv/installed
 	$(TOOLS)/venv/bin/ruff check --no-cache e2e/hadoop/python
@@ -76,7 +76,7 @@ lint:
 	cd internal/hadoop/pb && $(BUF) lint
 	go vet -tags system,hadoop ./...
 	$(GOLANGCI_LINT) run --build-tags system,hadoop ./...
-	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls e2e/hadoop/isolate
+	shellcheck .ci/run deploy/deb/build deploy/deb/postinst deploy/deb/prerm e2e/without-tls e2e/isolate
 
 # Needs Node.js, which building and running the UI do not.
 lint-ui: $(TOOLS)/js/installed

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -26,14 +24,8 @@ var bin string
 
 func TestMain(m *testing.M) {
 	bin = must(os.MkdirTemp("", "weft-bin-"))
-	build := exec.Command("go", "build", "-o", bin)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build.Args = append(build.Args, "-race")
-		check(os.Setenv("GORACE", "atexit_sleep_ms=0"))
-	}
-	build.Args = append(build.Args, "../cmd/...", "../examples/...")
-	if output, err := build.CombinedOutput(); err != nil {
-		log.Fatalf("building: %v\n%s", err, output)
+	if err := rig.Build(bin, "cmd/...", "examples/..."); err != nil {
+		log.Fatal(err)
 	}
 	m.Run()
 	check(os.RemoveAll(bin))
@@ -89,10 +81,8 @@ func checkLogs(t testing.TB, home string, show bool) {
 	paths := slices.Concat(must(filepath.Glob(home+"/dev/*/log")), must(filepath.Glob(home+"/dev/*/data/*/supervisor.log")))
 	for _, path := range paths {
 		text := string(must(os.ReadFile(path)))
-		for _, sign := range []string{"DATA RACE", "panic", "the FSM refused", "cannot be trusted"} {
-			if at := strings.Index(text, sign); at >= 0 {
-				t.Errorf("%s: %.4000s", path, text[at:])
-			}
+		if err := rig.CheckLog(text); err != nil {
+			t.Errorf("%s: %v", path, err)
 		}
 		if show {
 			t.Logf("the end of %s:\n%s", path, text[max(len(text)-3000, 0):])

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/weft/weft/client"
@@ -22,16 +23,19 @@ type Mark struct {
 	Index     int
 	Container client.ContainerID
 	PID       int
+	Node      string
+	Code      int // that a task which finishes exits with
 }
 
 // Gate is a shell command that waits until Open is called.
 const Gate = `until [ -e "$MARKERS/open" ]; do sleep 0.05; done`
 
-// Command runs a shell script between a start mark and a finish mark.
+// Command runs a shell script between a start mark and a finish mark. The
+// task then exits with $code, if the script sets that.
 func (m Markers) Command(script string) client.Command {
-	const mark = `mark() { echo "$1 $WEFT_APP $WEFT_INDEX $WEFT_CONTAINER $$" >> "$MARKERS/marks"; }`
+	const mark = `mark() { echo "$1 $WEFT_APP $WEFT_INDEX $WEFT_CONTAINER $$ $WEFT_NODE $code" >> "$MARKERS/marks"; }`
 	return client.Command{
-		Argv: []string{"sh", "-c", mark + "\nmark start\n" + script + "\nmark finish"},
+		Argv: []string{"sh", "-c", mark + "\ncode=0\nmark start\n" + script + "\nmark finish\nexit $code"},
 		Env:  map[string]string{"MARKERS": string(m)},
 	}
 }
@@ -40,19 +44,23 @@ func (m Markers) Command(script string) client.Command {
 func (m Markers) Open() error { return os.WriteFile(filepath.Join(string(m), "open"), nil, 0o600) }
 
 // Read returns the marks of one kind so far.
-func (m Markers) Read(what string) (marks []Mark, err error) {
+func (m Markers) Read(what string) ([]Mark, error) {
+	marks, err := m.All()
+	return slices.DeleteFunc(marks, func(mark Mark) bool { return mark.What != what }), err
+}
+
+// All returns the marks so far, in the order in which they were made.
+func (m Markers) All() (marks []Mark, err error) {
 	data, err := os.ReadFile(filepath.Join(string(m), "marks"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for line := range strings.Lines(string(data)) {
 		var mark Mark
-		if _, err := fmt.Sscan(line, &mark.What, &mark.App, &mark.Index, &mark.Container, &mark.PID); err != nil {
+		if _, err := fmt.Sscan(line, &mark.What, &mark.App, &mark.Index, &mark.Container, &mark.PID, &mark.Node, &mark.Code); err != nil {
 			return nil, fmt.Errorf("mark %q: %w", line, err)
 		}
-		if mark.What == what {
-			marks = append(marks, mark)
-		}
+		marks = append(marks, mark)
 	}
 	return marks, nil
 }

@@ -51,6 +51,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	to, view, leads := sink(out), c.replica.View(), c.replica.Leads()
 	to.gauge("weft_leader", "Whether this controller leads.", map[bool]float64{true: 1}[leads], nil)
+	to.gauge("weft_raft_term", "Raft's term, which each election raises.", float64(c.replica.Term()), nil)
 	to.gauge("weft_applied_index", "The last entry that this controller has applied.", float64(view.Index), nil)
 	to.gauge("weft_controllers", "Controllers in the cluster.", float64(len(c.replica.Voters())), nil)
 	to.gauge("weft_controllers_heard", "Controllers that this one hears, itself included.", float64(len(c.heardVoters())), nil)

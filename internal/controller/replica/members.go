@@ -83,3 +83,6 @@ func (r *Replica) Remove(ctx context.Context, m Member) error {
 func (r *Replica) HandOver(to Member) error {
 	return r.raft.LeadershipTransferToServer(to.server().ID, to.server().Address).Error()
 }
+
+// Term returns the number that each election raises.
+func (r *Replica) Term() uint64 { return r.raft.CurrentTerm() }
