@@ -1,10 +1,12 @@
-.PHONY: build demo test sim test-race test-system test-hadoop bench bench-tls fuzz generate lint lint-ui lint-hadoop release clean
+.PHONY: build demo test sim test-race test-system test-hadoop chaos soak bench bench-tls fuzz generate lint lint-ui lint-hadoop release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
 MASTERS ?= 10
 BUF ?= go run github.com/bufbuild/buf/cmd/buf@v1.66.0
 FUZZ_TIME ?= 20s
+FAULTS ?= 500
+SOAK_TIME ?= 30m
 SEEDS ?= 10000
 TOOLS = .tools
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || git log -1 --format=v0.0.%cd+%h --date=format:%Y%m%d%H%M%S)
@@ -27,10 +29,18 @@ sim:
 test-race:
 	go test -count=1 -race -timeout 30m ./...
 
-# Needs root, cgroups, /dev/fuse, iproute2, dpkg, systemd-nspawn and Chromium.
+# Needs root, cgroups, /dev/fuse, /dev/net/tun, iproute2, dpkg, systemd-nspawn and Chromium.
 test-system:
 	go test -count=1 -tags system ./internal/supervisor ./e2e/faultfs
 	go test -count=1 -tags system -run System ./e2e
+	go test -count=1 -tags system -exec $(CURDIR)/e2e/isolate -run System ./e2e/chaos
+
+# Needs root, /dev/fuse, /dev/net/tun and iproute2. SEED repeats a run's faults, and KINDS picks some by name.
+chaos:
+	go test -count=1 -tags system -timeout 0 -exec $(CURDIR)/e2e/isolate -run LongCampaign -v ./e2e/chaos -faults $(FAULTS) -seed $(or $(SEED),0) -kinds '$(KINDS)'
+
+soak:
+	go test -count=1 -timeout 0 -run Soak -v ./e2e/chaos -soak $(SOAK_TIME)
 
 # Needs JDK 17, Maven, Python's venv, iproute2, and root or user namespaces. RUN picks tests.
 test-hadoop: build lint-hadoop

@@ -3,6 +3,7 @@ module github.com/weft/weft
 go 1.26.8
 
 require (
+	github.com/anishathalye/porcupine v1.3.1
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/chromedp/cdproto v0.162.7
 	github.com/chromedp/chromedp v0.25.0
@@ -38,8 +39,6 @@ require (
 	golang.org/x/tools v0.51.0
 	google.golang.org/protobuf v1.36.12
 )
-
-require github.com/anishathalye/porcupine v1.3.1
 
 require github.com/hanwen/go-fuse/v2 v2.12.1
 

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/weft/weft/client"
+	"github.com/weft/weft/e2e/rig"
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/transport"
 )
@@ -42,7 +43,7 @@ cluster {name: theirs, listen: "%[1]s:6222", routes: ["nats://%[2]s:6222"]}
 %[4]s`
 
 func TestAnExternalNATSClusterGivesTheSameGuarantees(t *testing.T) {
-	s, dir, hosts := newSite(t), t.TempDir(), []string{newAddress(), newAddress()}
+	s, dir, hosts := newSite(t), t.TempDir(), []string{rig.NewAddress(), newAddress()}
 	if output, err := exec.Command("go", "build", "-o", dir, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -62,7 +63,7 @@ func TestAnExternalNATSClusterGivesTheSameGuarantees(t *testing.T) {
 	overheard := must(tenant.SubscribeSync(">"))
 
 	must(s.weft("backup", "save", dir+"/backup"))
-	s.expectRefusal("controllers of this cluster are running", "controller", "restore", dir+"/backup", "--dir", s.data("c9"), "--address", newAddress())
+	s.expectRefusal("controllers of this cluster are running", "controller", "restore", dir+"/backup", "--dir", s.data("c9"), "--address", rig.NewAddress())
 
 	app := s.submitWithCargo()
 	must(s.Running(s.ctx, app, 1))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/client"
+	"github.com/weft/weft/e2e/rig"
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/transport"
 )
@@ -97,7 +98,7 @@ func TestARestoreForgetsWhatCameAfterTheBackupAndReusesNoID(t *testing.T) {
 	for _, bad := range [][]byte{whole[:len(whole)-30], damaged, nil} {
 		check(os.WriteFile(file+".bad", bad, 0o600))
 		s.expectRefusal("not a whole backup", "backup", "verify", file+".bad")
-		s.expectRefusal("not a whole backup", "controller", "restore", file+".bad", "--dir", s.data("c2"), "--address", newAddress())
+		s.expectRefusal("not a whole backup", "controller", "restore", file+".bad", "--dir", s.data("c2"), "--address", rig.NewAddress())
 	}
 	// At the old address, so that everyone finds it unaided.
 	must(s.weft("controller", "restore", file, "--dir", s.data("c2"), "--name", "c2", "--address", must(transport.LoadCredential(late)).Controllers[0]))

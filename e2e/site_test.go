@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,13 +29,6 @@ type site struct {
 type daemon struct {
 	*os.Process
 	ended chan struct{}
-}
-
-var lastAddress atomic.Int32
-
-// newAddress returns a loopback address that nothing else uses.
-func newAddress() string {
-	return fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()>>8%250, os.Getpid()%256, lastAddress.Add(1))
 }
 
 func newSite(t *testing.T) *site {
@@ -109,7 +101,7 @@ func (s *site) stop(names ...string) {
 
 // setUp runs "controller init", "join" or "restore" for a new controller.
 func (s *site) setUp(name string, args ...string) {
-	must(s.weft(slices.Concat([]string{"controller", "--dir", s.data(name)}, args, []string{"--name", name, "--address", newAddress()})...))
+	must(s.weft(slices.Concat([]string{"controller", "--dir", s.data(name)}, args, []string{"--name", name, "--address", rig.NewAddress()})...))
 }
 
 func (s *site) connectAdmin() {

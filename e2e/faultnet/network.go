@@ -128,3 +128,5 @@ func (n *Network) Close() (err error) {
 	}
 	return err
 }
+
+func (m *Machine) String() string { return m.Address.String() }

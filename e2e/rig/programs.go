@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // Build puts some of the module's programs in bin, with the race detector if the caller has it.
@@ -35,4 +36,11 @@ func CheckLog(text string) error {
 		}
 	}
 	return nil
+}
+
+var lastAddress atomic.Int32
+
+// NewAddress returns a loopback address that nothing else uses.
+func NewAddress() string {
+	return fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()>>8%250, os.Getpid()%256, lastAddress.Add(1))
 }
