@@ -16,7 +16,7 @@ import (
 	"github.com/weft/weft/state"
 )
 
-// electionTimeout sets the failover time, at about twice this. It is the
+// electionTimeout sets the failover time, at a little more than this. It is the
 // tightest value that a controller under load holds without false elections.
 const electionTimeout = 250 * time.Millisecond
 
@@ -68,6 +68,7 @@ func Open(config Config) (_ *Replica, err error) {
 	}
 	network.raft.Store(r.raft)
 	go r.snapshotWhenAsked()
+	go r.keepVigil()
 	return r, nil
 }
 
