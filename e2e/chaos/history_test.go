@@ -100,13 +100,17 @@ type history struct {
 func (h *history) now() int64 { return int64(time.Since(h.began)) }
 
 func (h *history) add(caller int, asked int64, c call, a answer) {
-	operation := porcupine.Operation{ClientId: caller, Input: c, Output: a, Call: asked, Return: h.now()}
-	if a.unknown { // it may take effect at any time, or never
-		operation.Return = math.MaxInt64
-	}
+	answered := h.now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.operations = append(h.operations, operation)
+	h.operations = append(h.operations, operation(caller, asked, answered, c, a))
+}
+
+func operation(caller int, asked, answered int64, c call, a answer) porcupine.Operation {
+	if a.unknown { // it may take effect at any time, or never
+		answered = math.MaxInt64
+	}
+	return porcupine.Operation{ClientId: caller, Input: c, Output: a, Call: asked, Return: answered}
 }
 
 func (h *history) byKey() map[string][]porcupine.Operation {
