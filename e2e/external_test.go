@@ -43,7 +43,7 @@ cluster {name: theirs, listen: "%[1]s:6222", routes: ["nats://%[2]s:6222"]}
 %[4]s`
 
 func TestAnExternalNATSClusterGivesTheSameGuarantees(t *testing.T) {
-	s, dir, hosts := newSite(t), t.TempDir(), []string{rig.NewAddress(), newAddress()}
+	s, dir, hosts := newSite(t), t.TempDir(), []string{rig.NewAddress(), rig.NewAddress()}
 	if output, err := exec.Command("go", "build", "-o", dir, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

@@ -2,9 +2,7 @@ package chaos
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -25,7 +23,7 @@ type campaign struct {
 
 func runCampaign(t *testing.T, s setting, from []kind, faults int) {
 	d := newDice(s.seed)
-	sum := &totals{began: time.Now(), faults: map[string]int{}, causes: map[string]int{}, failovers: map[string][]time.Duration{}}
+	sum := &totals{began: time.Now(), recoveries: map[string][]time.Duration{}, causes: map[string]int{}, failovers: map[string][]time.Duration{}}
 	defer func() { t.Log(sum) }()
 	for rounds := range slices.Chunk(deal(d, from, faults), roundsPerCluster) {
 		withCluster(t, s, func(cluster *cluster) {
@@ -48,18 +46,21 @@ func (c *campaign) play(round []kind) {
 	for _, k := range round {
 		c.note("FAULT: %s (%s leads)", k.name, c.leader)
 		heals = append(heals, k.inject(c))
-		c.totals.faults[k.name]++
 	}
 	if round[0].class != alone {
 		c.sleep(c.longestHold/4 + c.upTo(c.longestHold*3/4))
 	}
 	c.note("healing")
+	healed := time.Now()
 	for _, heal := range heals {
 		if heal != nil {
 			heal()
 		}
 	}
 	c.settle()
+	for _, k := range round {
+		c.totals.recoveries[k.name] = append(c.totals.recoveries[k.name], time.Since(healed))
+	}
 }
 
 // settle restarts what is down, and expects the cluster to be whole and to grant.
@@ -109,53 +110,4 @@ func (c *campaign) audit() {
 	check(c.load.history.check(c.dir))
 	check(e.check())
 	c.totals.add(&e, &c.load.history)
-}
-
-type totals struct {
-	began                 time.Time
-	faults                map[string]int
-	failovers             map[string][]time.Duration
-	jobs, calls, doubtful int
-	causes                map[string]int
-}
-
-func (t *totals) add(e *evidence, h *history) {
-	t.jobs, t.calls = t.jobs+len(e.jobs), t.calls+len(h.operations)
-	for _, operation := range h.operations {
-		if operation.Output.(answer).unknown {
-			t.doubtful++
-		}
-	}
-	for _, container := range e.containers {
-		t.causes[container.Cause.String()]++
-	}
-}
-
-func (t *totals) String() string {
-	var lines []string
-	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	list := func(title string, counts map[string]int) {
-		total := 0
-		for _, count := range counts {
-			total += count
-		}
-		say("%d %s", total, title)
-		for _, name := range slices.Sorted(maps.Keys(counts)) {
-			say("%8d  %s", counts[name], name)
-		}
-	}
-	list(fmt.Sprint("faults in ", time.Since(t.began).Round(time.Second)), t.faults)
-	list(fmt.Sprintf("containers of %d applications audited", t.jobs), t.causes)
-	say("%d calls checked for linearizability, %d of them never answered", t.calls, t.doubtful)
-	for _, name := range slices.Sorted(maps.Keys(t.failovers)) {
-		times := t.failovers[name]
-		at := func(percent int) time.Duration { return percentile(times, percent).Round(time.Millisecond) }
-		say("leader %s to the next grant, %d times: median %v, p99 %v, max %v", name, len(times), at(50), at(99), at(100))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// percentile is by nearest rank.
-func percentile[T time.Duration | float64](values []T, percent int) T {
-	return slices.Sorted(slices.Values(values))[(len(values)*percent+99)/100-1]
 }

@@ -18,29 +18,13 @@ func slowDisk(c *campaign) func() {
 func hangDisk(c *campaign) func() { return c.breakDisk((*faultfs.Volume).Hang) }
 func fillDisk(c *campaign) func() { return c.breakDisk((*faultfs.Volume).Fill) }
 
-// breakDisk expects the rest of the cluster to go on granting. The program itself may exit.
+// breakDisk expects the rest of the cluster to go on granting.
 func (c *campaign) breakDisk(how func(*faultfs.Volume)) func() {
 	h := c.strike(theLeader, aFollower, anAgent)[0]
-	h.exitExpected.Store(true)
 	how(h.volume)
 	c.probe.cycle(1, 0)
 	c.sleep(c.longestHold)
-	return func() {
-		h.volume.Heal()
-		c.restartUntilWhole(h)
-	}
-}
-
-// restartUntilWhole acts as a service manager, for a program that may be on its way out.
-func (c *campaign) restartUntilWhole(h *host) {
-	c.eventually(h.name+" to recover", func(ctx context.Context) error {
-		if !h.runs() {
-			h.run(true)
-		}
-		_, err := c.admin.CheckWhole(ctx)
-		return err
-	})
-	h.exitExpected.Store(false)
+	return h.volume.Heal
 }
 
 func cuttingPower(whom victims) func(*campaign) func() {

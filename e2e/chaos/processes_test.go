@@ -67,8 +67,10 @@ func (c *campaign) launchBurst(h *host, command string) {
 		Request: client.Request{Count: tasks, Resources: tiny, Where: client.Where{Label: nodes[h.name].label, Require: events.Places(h.name)}},
 		Command: c.markers.Command(fmt.Sprintf("[ $WEFT_INDEX = %d ] && mkdir '%s' && %s; sleep 0.1", c.IntN(tasks/2), done, command)),
 	})
-	c.until("a burst of tasks to start", func() bool {
-		_, err := os.Stat(done)
-		return err == nil
-	})
+	c.until("a burst of tasks to start", func() bool { return exists(done) })
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

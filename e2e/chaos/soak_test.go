@@ -37,7 +37,7 @@ func TestASoakStaysFlatAndHasNoElection(t *testing.T) {
 	if *soakFlag == 0 {
 		t.Skip(`"make soak" runs this`)
 	}
-	s := setting{bin: build(t), seed: seedOr(1), controllerFlags: []string{"--history-size", "16Mi"}, agentFlags: []string{"--keep-output", "5s"}}
+	s := setting{bin: build(t), seed: seedOr(1), controllerFlags: []string{"--history-size", "8Mi"}, agentFlags: []string{"--keep-output", "5s"}}
 	withCluster(t, s, func(c *cluster) {
 		c.awaitWhole()
 		m := newMeter(c)
@@ -73,10 +73,11 @@ func (c *cluster) churn() {
 	check(m.Finish(c.ctx, nil))
 }
 
-// reachBounds churns until the state forgets applications, and then has both kept snapshots replaced.
+// reachBounds churns until the state and the history forget, and then has both kept snapshots replaced.
 func (c *cluster) reachBounds() {
 	const churners, each = 50, 100
-	for churned := 0; churned == len(must(c.admin.Apps(c.ctx, true))); churned += churners * each {
+	firstSegments := must(filepath.Glob(c.dir + "/c?/disk/data/history/*"))
+	for churned := 0; churned == len(must(c.admin.Apps(c.ctx, true))) || slices.ContainsFunc(firstSegments, exists); churned += churners * each {
 		var all sync.WaitGroup
 		for range churners {
 			all.Go(func() {

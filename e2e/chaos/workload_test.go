@@ -85,7 +85,7 @@ func (w *workload) record(j *job) *job {
 // runJob makes jobs that are large enough to compete, so that a broken limit would show.
 func (w *workload) runJob(weft *client.Client, d dice) {
 	j := &job{stage: client.Stage{Request: client.Request{Count: 1 + d.IntN(5), Resources: cpu(1000)}, Backoff: new(10 * time.Millisecond)}}
-	s, script := &j.stage, fmt.Sprintf("sleep 0.%02d", 2+d.IntN(15))
+	s, script := &j.stage, fmt.Sprintf("echo output; sleep 0.%02d", 2+d.IntN(15))
 	pick(d,
 		func() {},
 		func() {
