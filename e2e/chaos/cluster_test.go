@@ -81,8 +81,9 @@ func withCluster(t *testing.T, s setting, use func(*cluster)) {
 	if err := errors.Join(context.Cause(c.ctx), c.checkLogs(), timeline.Close()); err != nil {
 		t.Fatalf("%v\nThe seed was %d. The timeline, the tasks' marks and each host's log and data are in %s", err, s.seed, c.dir)
 	}
-	c.fail(nil)
-	check(os.RemoveAll(c.dir))
+	if c.fail(nil); !*keepFlag {
+		check(os.RemoveAll(c.dir))
+	}
 }
 
 // guard turns a panic into the cluster's failure.

@@ -21,7 +21,10 @@ import (
 	"github.com/weft/weft/e2e/rig"
 )
 
-var seedFlag = flag.Uint64("seed", 0, "in place of the test's own")
+var (
+	seedFlag = flag.Uint64("seed", 0, "in place of the test's own")
+	keepFlag = flag.Bool("keep", false, "keep the directory of a run that passes")
+)
 
 func TestAFewCrashesBreakNoPromise(t *testing.T) {
 	unprivileged := slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return k.needsRoot || k.slow })
