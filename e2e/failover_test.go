@@ -232,3 +232,13 @@ func TestControllersRestartFromSnapshots(t *testing.T) {
 	check(c.Up(c.ctx, dev.Options{Nodes: new(1)}))
 	c.expectEnd(waiting, events.AppSucceeded)
 }
+
+// Otherwise each restart of a controller that never lives for long would take longer than the last.
+func TestManySmallEntriesAlsoBringASnapshot(t *testing.T) {
+	c := start(t, dev.Options{Nodes: new(0)})
+	master := must(c.Weft.StartMaster(c.ctx, client.Job{Name: "filler"}))
+	for range 2100 {
+		check(master.Update(c.ctx, client.Update{}))
+	}
+	c.until("a snapshot beside the founding one", func() bool { return len(must(filepath.Glob(c.Dir("c1")+"/data/snapshots/*[0-9]"))) == 2 })
+}

@@ -17,15 +17,20 @@ import (
 	"github.com/weft/weft/state"
 )
 
-// snapshotAfter is how much log a restart may have to replay.
-const snapshotAfter = 32 << 20
+// backlog is the log since the last snapshot, which a restart must replay.
+type backlog struct{ bytes, entries int }
+
+// tooLong allows a large state more entries, since its snapshot costs more.
+func (b backlog) tooLong(view *state.State) bool {
+	return b.bytes >= 32<<20 || b.entries >= 2048+(view.Apps.Len()+view.LiveContainers()+view.Ended.Len)/16
+}
 
 // machine adapts the FSM to Raft, and publishes a view after each entry.
 type machine struct {
 	latest       atomic.Pointer[applied]
 	fault        error
 	faults       chan error
-	logBytes     int
+	backlog      backlog
 	wantSnapshot chan struct{}
 	history      *history.Archive // may be nil
 }
@@ -77,8 +82,9 @@ func (m *machine) Apply(log *raft.Log) any {
 		m.history.Record(step, log.Data)
 	}
 	m.publish(step.After)
-	if m.logBytes += len(log.Data); m.logBytes >= snapshotAfter && len(m.wantSnapshot) == 0 {
-		m.logBytes = 0
+	m.backlog = backlog{m.backlog.bytes + len(log.Data), m.backlog.entries + 1}
+	if m.backlog.tooLong(step.After) && len(m.wantSnapshot) == 0 {
+		m.backlog = backlog{}
 		m.wantSnapshot <- struct{}{}
 	}
 	return step.After
@@ -97,7 +103,7 @@ func applyEntry(view *state.State, data []byte) (step history.Step, err error) {
 func (m *machine) StoreConfiguration(uint64, raft.Configuration) {}
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
-	m.logBytes = 0
+	m.backlog = backlog{}
 	return snapshot{m.View(), m.history}, m.fault
 }
 

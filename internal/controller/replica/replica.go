@@ -82,7 +82,8 @@ func raftSettings(self Member) *raft.Config {
 	return settings
 }
 
-// snapshotWhenAsked compacts the log by bytes; Raft's own trigger counts entries.
+// snapshotWhenAsked compacts the log in time. Raft's own trigger ignores bytes, and
+// first looks two minutes after a start.
 func (r *Replica) snapshotWhenAsked() {
 	for {
 		select {
