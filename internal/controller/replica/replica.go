@@ -16,7 +16,7 @@ import (
 	"github.com/weft/weft/state"
 )
 
-// electionTimeout sets the failover time, at about twice this. It is the
+// electionTimeout sets the failover time, at a little more than this. It is the
 // tightest value that a controller under load holds without false elections.
 const electionTimeout = 250 * time.Millisecond
 
@@ -69,6 +69,7 @@ func Open(config Config) (_ *Replica, err error) {
 	}
 	network.raft.Store(r.raft)
 	go r.snapshotWhenAsked()
+	go r.keepVigil()
 	return r, nil
 }
 
@@ -81,7 +82,8 @@ func raftSettings(self Member) *raft.Config {
 	return settings
 }
 
-// snapshotWhenAsked compacts the log by bytes; Raft's own trigger counts entries.
+// snapshotWhenAsked compacts the log in time. Raft's own trigger ignores bytes, and
+// first looks two minutes after a start.
 func (r *Replica) snapshotWhenAsked() {
 	for {
 		select {
