@@ -67,7 +67,7 @@ func writeFixture(t *testing.T, path string) {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	check(errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), os.MkdirAll(filepath.Dir(path), 0o750)))
-	check(errors.Join(os.WriteFile(path+".txt", []byte(describe(tour.View())), 0o600), os.WriteFile(path+".zip", packed.Bytes(), 0o600)))
+	check(errors.Join(os.WriteFile(path+".txt", []byte(Describe(tour.View())), 0o600), os.WriteFile(path+".zip", packed.Bytes(), 0o600)))
 }
 
 // writeRaft commits the tour through a real replica, which leaves its founding snapshot and a log of all the rest.
@@ -118,7 +118,7 @@ func TestEveryFixtureOpensToItsState(t *testing.T) {
 		for part, open := range openers {
 			t.Run(name+"/"+part, func(t *testing.T) {
 				view := open(t, filepath.Join(dir, part))
-				if changes := diff.Diff("as written", want, "as read", []byte(describe(view))); changes != nil || view.Check() != nil {
+				if changes := diff.Diff("as written", want, "as read", []byte(Describe(view))); changes != nil || view.Check() != nil {
 					t.Errorf("%v\n%s", view.Check(), changes)
 				}
 			})

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/fsm"
 	"github.com/weft/weft/internal/agent"
+	"github.com/weft/weft/internal/formats"
 	"github.com/weft/weft/internal/inbox"
 	"github.com/weft/weft/internal/supervisor"
 	"github.com/weft/weft/resources"
@@ -108,9 +110,16 @@ func (s *storm) checkSubmitted(from events.Identity, job *events.Job, id events.
 }
 
 func (r *replica) checkSame() {
-	if where := difference(r.view, r.log[r.applied].view); where != "" {
-		broken(2, "at entry %d, controller %d differs in %s", r.view.Index, r.name, where)
+	own, first := formats.Describe(r.view), formats.Describe(r.log[r.applied].view)
+	if own == first {
+		return
 	}
+	for line := range strings.Lines(own + first) {
+		if !strings.Contains(own, line) || !strings.Contains(first, line) {
+			broken(2, "at entry %d, controller %d and the first to apply it differ on %s", r.view.Index, r.name, line)
+		}
+	}
+	broken(2, "at entry %d, controller %d has its records in another order", r.view.Index, r.name)
 }
 
 func (m *master) checkGrant(grant inbox.Grant) {

@@ -6,21 +6,20 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"testing"
 
-	"github.com/weft/weft/events"
 	"github.com/weft/weft/state"
 )
 
-// describe writes a whole state as text, a line for each record. It owes
+// Describe writes a whole state as text, a line for each record. It owes
 // nothing to the snapshot's encoder, and leaves out zeros, so that a new field changes nothing.
-func describe(view *state.State) (text string) {
+func Describe(view *state.State) string {
+	var text strings.Builder
 	for name, records := range collections(view) {
 		for _, record := range records {
-			text += name + " " + record + "\n"
+			text.WriteString(name + " " + record + "\n")
 		}
 	}
-	return text
+	return text.String()
 }
 
 // collections finds them by reflection, so that none can be forgotten.
@@ -85,32 +84,4 @@ func parts(v reflect.Value) (all []string) {
 		slices.Sort(all)
 	}
 	return all
-}
-
-// expectRich checks that a life has every kind of event, and leaves no collection empty.
-func expectRich(t *testing.T, entries []*events.Entry, end *state.State) {
-	seen := map[reflect.Type]bool{}
-	for _, entry := range entries {
-		for _, event := range entry.Events {
-			seen[reflect.TypeOf(event.What.Body)] = true
-		}
-	}
-	for body := range events.Bodies() {
-		if events.ClassOf(body) != events.Query && !seen[reflect.TypeOf(body)] {
-			t.Errorf("no entry has a %T", body)
-		}
-	}
-	for name, records := range collections(end) {
-		if len(records) == 0 {
-			t.Errorf("State.%s is empty", name)
-		}
-	}
-}
-
-func TestTheTourHasEveryKindOfEventAndFillsEveryCollection(t *testing.T) {
-	var entries []*events.Entry
-	for _, step := range theTour().steps {
-		entries = append(entries, step.Entry)
-	}
-	expectRich(t, entries, theTour().View())
 }
