@@ -63,7 +63,7 @@ type cluster struct {
 
 // withCluster runs a test on a new cluster, and keeps its directory if anything fails.
 func withCluster(t *testing.T, s setting, use func(*cluster)) {
-	c := &cluster{setting: s, dir: must(os.MkdirTemp("", "weft-chaos-")), hashes: hashes{}}
+	c := &cluster{setting: s, dir: must(os.MkdirTemp("", "weft-chaos-")), hashes: hashes{}} //nolint:usetesting // it must outlast a failure
 	t.Logf("seed %d, in %s", s.seed, c.dir)
 	c.ctx, c.fail = context.WithCancelCause(t.Context())
 	c.markers = rig.Markers(c.dir)

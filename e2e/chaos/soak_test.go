@@ -142,7 +142,8 @@ func (m *meter) metrics(h *host) func(name string) float64 {
 	if slices.Contains(m.agents, h) {
 		through, query = m.leader, "?node="+h.name
 	}
-	response := must(m.web.Get("https://" + transport.WebPort.At(through.address()) + "/metrics" + query))
+	response, err := m.web.Get("https://" + transport.WebPort.At(through.address()) + "/metrics" + query)
+	check(err)
 	parser := expfmt.NewTextParser(prometheus.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(response.Body)
 	check(errors.Join(err, response.Body.Close()))

@@ -105,3 +105,9 @@ func (n *node) Statfs(ctx context.Context, out *fuse.StatfsOut) syscall.Errno {
 	}
 	return errno
 }
+
+// Open keeps the kernel's cache, as a real disk does. Otherwise bolt would fetch its whole file a page at a time.
+func (n *node) Open(ctx context.Context, flags uint32) (fs.FileHandle, uint32, syscall.Errno) {
+	file, how, errno := n.LoopbackNode.Open(ctx, flags)
+	return file, how | fuse.FOPEN_KEEP_CACHE, errno
+}
