@@ -41,7 +41,17 @@ func Zero(path string, offset int64, length int) error {
 
 // pagesInUse returns their offsets. Much of a bolt file is free, and damage there is none.
 func pagesInUse(path string) (offsets []int64, err error) {
-	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: 1})
+	// Bolt maps a copy: a page fault on a volume that this process serves can deadlock with its collector.
+	dir, err := os.MkdirTemp("", "weft-log-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	data, err := os.ReadFile(path)
+	if err = errors.Join(err, os.WriteFile(LogPath(dir), data, 0o600)); err != nil {
+		return nil, err
+	}
+	db, err := bbolt.Open(LogPath(dir), 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: 1})
 	if err != nil {
 		return nil, err
 	}
