@@ -40,7 +40,7 @@ chaos:
 	go test -count=1 -tags system -timeout 0 -exec $(CURDIR)/e2e/isolate -run LongCampaign -v ./e2e/chaos -faults $(FAULTS) -seed $(or $(SEED),0) -kinds '$(KINDS)'
 
 soak:
-	go test -count=1 -timeout 0 -run Soak -v ./e2e/chaos -soak $(SOAK_TIME)
+	go test -count=1 -timeout 0 -run SoakStays -v ./e2e/chaos -soak $(SOAK_TIME)
 
 # Needs JDK 17, Maven, Python's venv, iproute2, and root or user namespaces. RUN picks tests.
 test-hadoop: build lint-hadoop

@@ -43,16 +43,11 @@ func TestASoakStaysFlatAndHasNoElection(t *testing.T) {
 		m := newMeter(c)
 		term, began := m.term(), time.Now()
 		c.reachBounds()
-		d := newDice(s.seed)
-		load := startWorkload(c, d.fork(), time.Second)
-		load.repeat(d.fork(), churnPause, c.churn)
+		load := c.startSoaking(s.seed)
 		t.Logf("the warm-up took %v", time.Since(began).Round(time.Second))
 
 		before := m.totals()
-		for i, ticks := 0, time.Tick(*soakFlag/soakSamples); i < soakSamples; i++ {
-			<-ticks
-			m.sample()
-		}
+		m.watch(*soakFlag, soakSamples)
 		after := m.totals()
 		t.Logf("in %v: %.0f entries and %.0f grants, on %.2f cores", *soakFlag,
 			after.entries-before.entries, after.grants-before.grants, (after.cpu-before.cpu)/soakFlag.Seconds())
@@ -64,6 +59,26 @@ func TestASoakStaysFlatAndHasNoElection(t *testing.T) {
 		check(err)
 		load.stop()
 	})
+}
+
+// This is too short to meet the bounds, so only the goroutines can be judged.
+func TestAMomentOfTheSoakLeaksNoGoroutines(t *testing.T) {
+	s := setting{bin: build(t), seed: seedOr(1)}
+	withCluster(t, s, func(c *cluster) {
+		c.awaitWhole()
+		m, load := newMeter(c), c.startSoaking(s.seed)
+		m.watch(4*time.Second, 40)
+		maps.DeleteFunc(m.samples, func(s series, _ []float64) bool { return s.gauge != goroutines })
+		must(m.judge())
+		load.stop()
+	})
+}
+
+func (c *cluster) startSoaking(seed uint64) *workload {
+	d := newDice(seed)
+	load := startWorkload(c, d.fork(), time.Second)
+	load.repeat(d.fork(), churnPause, c.churn)
+	return load
 }
 
 // churn is the life of one small application that starts no process.
@@ -170,6 +185,13 @@ func (m *meter) totals() (t struct{ entries, grants, cpu float64 }) {
 		t.cpu += m.metrics(h)("process_cpu_seconds_total")
 	}
 	return t
+}
+
+func (m *meter) watch(length time.Duration, samples int) {
+	for i, ticks := 0, time.Tick(length/time.Duration(samples)); i < samples; i++ {
+		<-ticks
+		m.sample()
+	}
 }
 
 func (m *meter) sample() {
