@@ -1,4 +1,4 @@
-.PHONY: build demo test sim test-race test-system test-hadoop chaos soak bench bench-tls fuzz generate lint lint-ui lint-hadoop release clean
+.PHONY: build demo test sim test-race test-system test-hadoop chaos soak bench bench-peers bench-tls fuzz generate lint lint-ui lint-hadoop release clean
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 MODULE = github.com/weft/weft
@@ -70,6 +70,11 @@ $(TOOLS)/classes/installed: $(wildcard e2e/hadoop/java/*.java) $(TOOLS)/jars/ins
 bench:
 	go test -run '^$$' -bench . -benchtime 9x -timeout 30m ./e2e
 	go test -run '^$$' -bench . -benchtime 300x ./scheduler
+
+# Needs root, and what docs/peers.md lists. ONLY picks trials by name, and CHART names a file to draw in.
+bench-peers: build
+	cd bench && go build -o ../$(TOOLS)/bench .
+	e2e/isolate $(TOOLS)/bench -only '$(ONLY)' -chart '$(CHART)'
 
 # Alternates, since the machine's speed drifts.
 bench-tls:
