@@ -9,9 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weft/weft/client"
+	"github.com/weft/weft/e2e/rig"
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/agent"
 	"github.com/weft/weft/internal/dev"
@@ -20,39 +19,22 @@ import (
 // simulateNodes adds nodes that each have a TLS connection of their own.
 func (c *cluster) simulateNodes(count int, offer client.Amounts) {
 	ctx, cancel := context.WithCancel(c.ctx)
-	var nodes errgroup.Group
+	up, ended := make(chan struct{}), make(chan error, 1)
+	go func() {
+		ended <- agent.Fleet{Count: count, Offer: offer, Issue: c.Issue}.Run(ctx, func() { close(up) })
+	}()
 	c.t.Cleanup(func() {
 		cancel()
-		check(nodes.Wait())
+		check(<-ended)
 	})
-	for i := range count {
-		credential := must(c.Issue(events.Identity{Role: events.RoleNode, Name: fmt.Sprint("sim", i)}))
-		nodes.Go(func() error { return agent.Simulate(ctx, credential, fmt.Sprint("/r", i/40), offer) })
-		if i%500 == 499 || i == count-1 {
-			c.until("the nodes to register", func() bool {
-				nodes := must(c.Weft.Nodes(c.ctx))
-				return len(nodes) == i+1 && !slices.ContainsFunc(nodes, func(n client.NodeInfo) bool { return n.Silent })
-			})
-		}
+	select {
+	case <-up:
+	case <-ctx.Done():
+		c.t.Fatal("the nodes did not register")
 	}
 }
 
-// burst has every master ask at once, and returns when each has received all its grants.
-func (c *cluster) burst(masters []*client.Master, each int) {
-	var asking errgroup.Group
-	for _, master := range masters {
-		asking.Go(func() error {
-			err := master.Ask(c.ctx, 0, client.Request{Count: each, Resources: client.Amounts{"cpu": "1", "memory": "1Gi"}})
-			for received := 0; err == nil && received < each; {
-				var news client.News
-				news, err = master.Next(c.ctx)
-				received += len(news.Grants)
-			}
-			return err
-		})
-	}
-	check(asking.Wait())
-}
+func (c *cluster) burst(masters []*client.Master, each int) { check(rig.Burst(c.ctx, masters, each)) }
 
 func reportMedian(b *testing.B, values []float64, unit string) {
 	slices.Sort(values)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/weft/weft/client"
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/dev"
@@ -119,4 +121,22 @@ func (r *Rig) Running(ctx context.Context, app client.AppID, count int) (running
 		return err
 	})
 	return running, err
+}
+
+// Burst has every master ask at once for containers of one core and 1 GiB, and
+// returns when each has received them all.
+func Burst(ctx context.Context, masters []*client.Master, each int) error {
+	var asking errgroup.Group
+	for _, master := range masters {
+		asking.Go(func() error {
+			err := master.Ask(ctx, 0, client.Request{Count: each, Resources: client.Amounts{"cpu": "1", "memory": "1Gi"}})
+			for received := 0; err == nil && received < each; {
+				var news client.News
+				news, err = master.Next(ctx)
+				received += len(news.Grants)
+			}
+			return err
+		})
+	}
+	return asking.Wait()
 }

@@ -2,7 +2,13 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/supervisor"
@@ -10,10 +16,42 @@ import (
 	"github.com/weft/weft/transport"
 )
 
-// Simulate is a node with no machine behind it, for measuring controllers. It
-// speaks the real protocol on a connection of its own, until ctx ends. Its
-// containers start at once and run until they are stopped.
-func Simulate(ctx context.Context, credential *transport.Credential, rack string, offer resources.Amounts) error {
+// Fleet is nodes with no machines behind them, for measuring controllers. Each
+// speaks the real protocol on a connection of its own. Its containers start at
+// once and run until they are stopped.
+type Fleet struct {
+	Count int
+	Offer resources.Amounts
+	Issue func(events.Identity) (*transport.Credential, error)
+}
+
+const (
+	joiningAtOnce = 100 // more handshakes would only time each other out
+	nodesPerRack  = 40
+)
+
+// Run calls up once every node has registered, and returns when ctx ends.
+func (f Fleet) Run(ctx context.Context, up func()) error {
+	nodes, ctx := errgroup.WithContext(ctx)
+	joining := semaphore.NewWeighted(joiningAtOnce)
+	for i := 0; i < f.Count && joining.Acquire(ctx, 1) == nil; i++ {
+		nodes.Go(func() error {
+			credential, err := f.Issue(events.Identity{Role: events.RoleNode, Name: fmt.Sprint("sim", i)})
+			if err != nil {
+				return err
+			}
+			// A fleet that is started again is the same nodes, after a restart.
+			registration := events.Register{Instance: 1, Boot: uint64(time.Now().UnixNano()), Rack: fmt.Sprint("/r", i/nodesPerRack), Resources: f.Offer}
+			return simulate(ctx, credential, registration, sync.OnceFunc(func() { joining.Release(1) }))
+		})
+	}
+	if joining.Acquire(ctx, joiningAtOnce) == nil {
+		up()
+	}
+	return nodes.Wait()
+}
+
+func simulate(ctx context.Context, credential *transport.Credential, registration events.Register, registered func()) error {
 	keyring, err := transport.Hold(credential)
 	if err != nil {
 		return err
@@ -23,9 +61,12 @@ func Simulate(ctx context.Context, credential *transport.Credential, rack string
 		return err
 	}
 	defer conn.Close()
-	reconciler := NewReconciler(events.Register{Instance: transport.RandomID(), Rack: rack, Resources: offer})
+	reconciler := NewReconciler(registration)
 	link, err := NewLink(ctx, conn, reconciler)
 	for err == nil && ctx.Err() == nil {
+		if reconciler.registered {
+			registered()
+		}
 		actions := link.Step()
 		var statuses []supervisor.Status
 		for _, launch := range actions.Start {

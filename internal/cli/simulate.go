@@ -21,7 +21,7 @@ import (
 )
 
 func (c *cli) simulate() *cobra.Command {
-	return parent("simulate", "Run the real scheduler on a trace, with no cluster", c.simulatePack(), c.simulateReplay())
+	return parent("simulate", "Run the real scheduler on a trace, or real controllers with simulated nodes", c.simulatePack(), c.simulateReplay(), simulateNodes())
 }
 
 // onTrace adds the flags that name a trace, and reads it for run.

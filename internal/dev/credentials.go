@@ -16,15 +16,23 @@ func (c *Cluster) controllerCredential(i int) string {
 
 // Issue makes a credential straight from this cluster's authority, with no token.
 func (c *Cluster) Issue(id events.Identity) (*transport.Credential, error) {
-	first, err := transport.LoadCredential(c.controllerCredential(0))
+	issue, err := Issuer(c.controllerCredential(0))
 	if err != nil {
 		return nil, err
 	}
-	authority, err := first.Issuer()
+	return issue(id)
+}
+
+// Issuer makes credentials with the authority in a controller's credential file.
+func Issuer(path string) (func(events.Identity) (*transport.Credential, error), error) {
+	own, err := transport.LoadCredential(path)
 	if err != nil {
 		return nil, err
 	}
-	return authority.Issue(events.Enrolment{Identity: id, Life: events.LongestCredentialLife}, first.Route)
+	authority, err := own.Issuer()
+	return func(id events.Identity) (*transport.Credential, error) {
+		return authority.Issue(events.Enrolment{Identity: id, Life: events.LongestCredentialLife}, own.Route)
+	}, err
 }
 
 // found makes the cluster's authority and its controllers.
