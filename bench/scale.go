@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,32 +31,26 @@ func weftScale(l *lab) {
 
 	record("granting a million", "s", c.fill(c.startMasters(10), containers).Seconds())
 	record("the largest controller", "MiB", c.largestResidentMiB())
-	record("99th percentile of a grant during a snapshot", "ms", c.grantDuringSnapshot())
+	record("the slowest grant during a snapshot", "ms", c.slowestGrantInSnapshot())
 
 	next, back := c.failOver(nodes)
 	record("failover", "ms", next)
 	record("a restarted controller, until it has the leader's state", "ms", back)
 }
 
-// grantDuringSnapshot asks for one container after another until the leader has begun
-// and finished a snapshot, and judges the grants from 100 before it began to its end.
-func (c *weftCluster) grantDuringSnapshot() float64 {
-	const before = 100
-	pattern := fmt.Sprint(c.Dir(must(c.Leader(c.ctx))), "/data/snapshots/*")
+// slowestGrantInSnapshot fills the log until the leader begins a snapshot, and asks for
+// one container after another until that is done.
+func (c *weftCluster) slowestGrantInSnapshot() (slowest float64) {
+	pattern := c.Dir(must(c.Leader(c.ctx))) + "/data/snapshots/*"
 	known, master := must(filepath.Glob(pattern)), c.startMasters(1)[0]
-	var times []float64
-	for first := -1; ; {
-		began := time.Now()
-		check(master.Ask(c.ctx, 0, client.Request{Count: 1, Resources: client.Amounts{"cpu": "1m", "memory": "1Mi"}}))
-		must(master.Next(c.ctx))
-		times = append(times, milliseconds(time.Since(began)))
-		fresh := slices.DeleteFunc(must(filepath.Glob(pattern)), func(path string) bool { return slices.Contains(known, path) })
-		if len(fresh) > 0 && first < 0 {
-			first = max(len(times)-before, 0)
-		}
-		if len(fresh) > 0 && !strings.HasSuffix(fresh[0], ".tmp") {
-			times = slices.Sorted(slices.Values(times[first:]))
-			return times[(len(times)*99+99)/100-1]
-		}
+	fresh := func() []string {
+		return slices.DeleteFunc(must(filepath.Glob(pattern)), func(path string) bool { return slices.Contains(known, path) })
 	}
+	for len(fresh()) == 0 {
+		check(master.Update(c.ctx, client.Update{Start: []client.Start{{Command: client.Command{Argv: []string{strings.Repeat("x", 50_000)}}}}}))
+	}
+	for writing := true; writing; writing = strings.HasSuffix(fresh()[0], ".tmp") {
+		slowest = max(slowest, c.timeAsk(master, client.Amounts{"cpu": "1m", "memory": "1Mi"}))
+	}
+	return slowest
 }

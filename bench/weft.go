@@ -80,6 +80,13 @@ func (c *weftCluster) fill(masters []*client.Master, containers int) time.Durati
 	return time.Since(began)
 }
 
+func (c *weftCluster) timeAsk(master *client.Master, size client.Amounts) float64 {
+	began := time.Now()
+	check(master.Ask(c.ctx, 0, client.Request{Count: 1, Resources: size}))
+	must(master.Next(c.ctx))
+	return milliseconds(time.Since(began))
+}
+
 func (c *weftCluster) finish(masters []*client.Master) {
 	var finishing errgroup.Group
 	for _, master := range masters {
@@ -137,10 +144,7 @@ func weftSmall(l *lab) {
 	var times []float64
 	for range 101 {
 		time.Sleep(10 * time.Millisecond) // to be idle again
-		began := time.Now()
-		check(master.Ask(l.ctx, 0, client.Request{Count: 1}))
-		must(master.Next(l.ctx))
-		times = append(times, milliseconds(time.Since(began)))
+		times = append(times, c.timeAsk(master, nil))
 	}
 	l.record(oneAsk, weft, median(times))
 }
