@@ -1,3 +1,5 @@
+//go:build system
+
 package sim_test
 
 import (
@@ -43,7 +45,7 @@ var plantedBugs = []struct {
 	},
 }
 
-func TestPlantedBugsAreCaught(t *testing.T) {
+func TestSystemPlantedBugsAreCaught(t *testing.T) {
 	dir, replaced := t.TempDir(), map[string]string{}
 	for i, bug := range plantedBugs {
 		path := must(filepath.Abs("../../" + bug.file))
