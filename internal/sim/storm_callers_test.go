@@ -18,7 +18,6 @@ type endpoint struct {
 	link   *link
 	caller *transport.Caller
 	calls  []*call
-	onPush func(*events.Assignment)
 	closed bool
 }
 
