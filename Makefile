@@ -76,6 +76,13 @@ bench-peers: build
 	cd bench && go build -o ../$(TOOLS)/bench .
 	e2e/isolate $(TOOLS)/bench -only '$(ONLY)' -chart '$(CHART)'
 
+bench-peers: $(TOOLS)/nomad/installed
+
+$(TOOLS)/nomad/installed:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge nomad=1.11.3
+	touch $@
+
 # Alternates, since the machine's speed drifts.
 bench-tls:
 	@set -e; for round in 1 2 3; do for way in env e2e/without-tls; do \
