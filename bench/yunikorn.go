@@ -18,13 +18,15 @@ func init() {
 	trials["yunikorn"] = func(l *lab) {
 		defer debug.SetGCPercent(debug.SetGCPercent(400)) // it makes much garbage for each grant
 		for _, apps := range burstApps {
-			l.record(burst(apps), "YuniKorn core", yunikornBurst(l, apps))
+			// Each grant walks all its application's asks, so a smaller burst shows it at its best.
+			l.record(burst(apps), "YuniKorn core, a tenth of the burst", yunikornBurst(l, apps, containerCount/10))
+			l.record(burst(apps), "YuniKorn core", yunikornBurst(l, apps, containerCount))
 		}
 	}
 }
 
 const (
-	yunikornPatience = 17 * time.Second // a longer burst is rated on what it has granted
+	yunikornPatience = 14 * time.Second // a longer burst is rated on what it has granted
 	yunikornShimID   = "bench"
 	yunikornConfig   = `
 partitions:
@@ -44,6 +46,7 @@ var yunikornSettings = map[string]string{"log.level": "ERROR", "event.trackingEn
 type yunikornShim struct {
 	mock.ResourceManagerCallback
 	nodes, apps, grants atomic.Int64
+	wanted              int64
 	allGranted          chan struct{}
 }
 
@@ -58,18 +61,18 @@ func (s *yunikornShim) UpdateApplication(response *si.ApplicationResponse) error
 }
 
 func (s *yunikornShim) UpdateAllocation(response *si.AllocationResponse) error {
-	if len(response.New) > 0 && s.grants.Add(int64(len(response.New))) == containerCount {
+	if len(response.New) > 0 && s.grants.Add(int64(len(response.New))) == s.wanted {
 		close(s.allGranted)
 	}
 	return nil
 }
 
 // yunikornBurst returns the grants a second of a new core.
-func yunikornBurst(l *lab, apps int) float64 {
+func yunikornBurst(l *lab, apps, containers int) float64 {
 	yunikornlog.UpdateLoggingConfig(yunikornSettings)
 	services := entrypoint.StartAllServicesWithParams(false, false)
 	defer services.StopAll()
-	core, shim := services.RMProxy, &yunikornShim{allGranted: make(chan struct{})}
+	core, shim := services.RMProxy, &yunikornShim{wanted: int64(containers), allGranted: make(chan struct{})}
 	must(core.RegisterResourceManager(&si.RegisterResourceManagerRequest{
 		RmID: yunikornShimID, PolicyGroup: "queues", Config: yunikornConfig, ExtraConfig: yunikornSettings,
 	}, shim))
@@ -78,9 +81,9 @@ func yunikornBurst(l *lab, apps int) float64 {
 	l.until(func() error { return reached(int(shim.nodes.Load()), nodeCount, "nodes") })
 	var asks []*si.AllocationRequest
 	for i := range apps {
-		id := fmt.Sprintf("app-%d-of-%d", i, apps) // some of the core's records outlive it
+		id := fmt.Sprint("app-", i, "-of-", apps, "-for-", containers) // some of the core's records outlive it
 		check(core.UpdateApplication(yunikornApplication(id)))
-		asks = append(asks, yunikornAsks(id, containerCount/apps))
+		asks = append(asks, yunikornAsks(id, containers/apps))
 	}
 	l.until(func() error { return reached(int(shim.apps.Load()), apps, "applications") })
 	runtime.GC()
