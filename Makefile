@@ -61,8 +61,11 @@ $(TOOLS)/venv/installed: e2e/hadoop/requirements.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
+$(TOOLS)/classes/installed: $(wildcard e2e/hadoop/java/*.java)
+$(TOOLS)/bench-classes/installed: $(wildcard bench/java/*.java) e2e/hadoop/java/Master.java
+
 # The path lint would only complain of the manifests in Hadoop's dependencies.
-$(TOOLS)/classes/installed: $(wildcard e2e/hadoop/java/*.java) $(TOOLS)/jars/installed
+$(TOOLS)/classes/installed $(TOOLS)/bench-classes/installed: $(TOOLS)/jars/installed
 	rm -rf $(@D)
 	javac -Xlint:all,-path -Werror -proc:none -cp '$(TOOLS)/jars/*' -d $(@D) $(filter %.java,$^)
 	touch $@
@@ -72,7 +75,7 @@ bench:
 	go test -run '^$$' -bench . -benchtime 300x ./scheduler
 
 # Needs root, and what docs/peers.md lists. ONLY picks trials by name, and CHART names a file to draw in.
-bench-peers: build
+bench-peers: build $(TOOLS)/bench-classes/installed
 	cd bench && go build -o ../$(TOOLS)/bench .
 	e2e/isolate $(TOOLS)/bench -only '$(ONLY)' -chart '$(CHART)'
 
