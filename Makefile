@@ -77,7 +77,7 @@ bench:
 # Needs root, and what docs/peers.md lists. ONLY picks trials by name, and CHART names a file to draw in.
 bench-peers: build $(TOOLS)/bench-classes/installed
 	cd bench && go build -o ../$(TOOLS)/bench .
-	e2e/isolate $(TOOLS)/bench -only '$(ONLY)' -chart '$(CHART)'
+	e2e/isolate $(TOOLS)/bench -only '$(ONLY)' -chart '$(CHART)' $(BENCH_FLAGS)
 
 bench-peers: $(TOOLS)/nomad/installed
 

@@ -117,6 +117,10 @@ func (c *weftCluster) failOver(nodes int) (next, back float64) {
 func weftLarge(l *lab) {
 	const runs = 5
 	c := l.startWeft(nodeCount)
+	first := c.startMasters(10)
+	c.fill(first, containerCount)
+	l.record(residentMemory, weft, c.largestResidentMiB()) // as YARN's is, after the first fill
+	c.finish(first)
 	for _, apps := range burstApps {
 		var rates []float64
 		for range runs {
@@ -128,7 +132,7 @@ func weftLarge(l *lab) {
 	}
 
 	c.fill(c.startMasters(10), containerCount-10) // the probe needs a little room
-	l.record(residentMemory, weft, c.largestResidentMiB())
+	l.record(work{Name: "Resident memory after all the bursts", Unit: "MiB"}, weft, c.largestResidentMiB())
 	var times []float64
 	for range 3 {
 		next, _ := c.failOver(nodeCount)
