@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -40,6 +41,15 @@ func (c *Cluster) Up(ctx context.Context, options Options) error {
 	if err := (&events.Configure{Config: options.configOver(events.Config{})}).Check(); err != nil {
 		return err
 	}
+	// Ports that were free when they were chosen can be taken before they are bound.
+	err := c.up(ctx, options)
+	for tries := 1; tries < 3 && err != nil && strings.Contains(err.Error(), syscall.EADDRINUSE.Error()); tries++ {
+		err = c.up(ctx, options)
+	}
+	return err
+}
+
+func (c *Cluster) up(ctx context.Context, options Options) error {
 	return c.locked(func(p *plan) error {
 		names, before := c.commands(p)
 		wasDown := !slices.ContainsFunc(names, func(name string) bool { return c.PID(name) != 0 })
