@@ -68,9 +68,9 @@ func start(t testing.TB, options dev.Options) *cluster {
 	return c
 }
 
-// slowness stretches the patience for a benchmark, which repeats its work.
+// slowness stretches the patience for a benchmark, which repeats its work, and under the race detector.
 func slowness(t testing.TB) time.Duration {
-	if _, benchmark := t.(*testing.B); benchmark {
+	if _, benchmark := t.(*testing.B); benchmark || rig.Racing() {
 		return 5
 	}
 	return 1

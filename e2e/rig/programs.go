@@ -10,10 +10,16 @@ import (
 	"sync/atomic"
 )
 
+// Racing reports whether this program has the race detector.
+func Racing() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // Build puts some of the module's programs in bin, with the race detector if the caller has it.
 func Build(bin string, packages ...string) error {
 	build := exec.Command("go", "build", "-o", bin)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if Racing() {
 		build.Args = append(build.Args, "-race")
 		if err := os.Setenv("GORACE", "atexit_sleep_ms=0"); err != nil {
 			return err
