@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/events"
 	"github.com/weft/weft/internal/agent"
-	"github.com/weft/weft/internal/controller"
 	"github.com/weft/weft/internal/dev"
 	"github.com/weft/weft/internal/program"
 	"github.com/weft/weft/resources"
@@ -30,7 +28,7 @@ func simulateNodes() *cobra.Command {
 		if len(fleet.Offer) == 0 {
 			fleet.Offer = resources.Amounts{"cpu": "32", "memory": "128Gi"}
 		}
-		fleet.Issue, err = dev.Issuer(cmp.Or(*authority, controller.CredentialPath(filepath.Join(cluster.Dir("c1"), "data"))))
+		fleet.Issue, err = dev.Issuer(cmp.Or(*authority, cluster.Authority()))
 		if errors.Is(err, fs.ErrNotExist) && *authority == "" {
 			return fmt.Errorf(`there is no dev cluster in %s; start one with "weft dev up --nodes 0", or give --authority`, cluster.Home)
 		} else if err != nil {

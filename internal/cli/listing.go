@@ -74,7 +74,8 @@ func longJSON[T any](w io.Writer, items []T) error {
 }
 
 // table takes its header as column names separated by spaces. It does its own
-// padding, since tabwriter is slow over a large cluster's containers.
+// padding, since tabwriter is slow over a large cluster's containers. row is called
+// from several goroutines, so it must change nothing.
 func table[T any](w io.Writer, items []T, header string, row func(T) []any) {
 	columns := strings.Fields(header)
 	widths := make([]int, len(columns))

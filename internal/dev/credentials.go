@@ -14,9 +14,12 @@ func (c *Cluster) controllerCredential(i int) string {
 	return controller.CredentialPath(c.process(controllerName(i)).data())
 }
 
+// Authority returns the path of a controller's credential, for Issuer.
+func (c *Cluster) Authority() string { return c.controllerCredential(0) }
+
 // Issue makes a credential straight from this cluster's authority, with no token.
 func (c *Cluster) Issue(id events.Identity) (*transport.Credential, error) {
-	issue, err := Issuer(c.controllerCredential(0))
+	issue, err := Issuer(c.Authority())
 	if err != nil {
 		return nil, err
 	}
