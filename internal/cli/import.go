@@ -38,8 +38,10 @@ func (c *cli) importCommand() *cobra.Command {
 
 func reportSettings(w io.Writer, settings []*importer.Setting) {
 	counts := map[importer.Outcome]int{}
-	table(w, settings, "OUTCOME WHERE SETTING", func(s *importer.Setting) []any {
+	for _, s := range settings {
 		counts[s.Outcome]++
+	}
+	table(w, settings, "OUTCOME WHERE SETTING", func(s *importer.Setting) []any {
 		return []any{s.Outcome, s.Place(), s.Name + ": " + s.Note}
 	})
 	say(w, "%d kept, %d approximated, %d ignored\n", counts[importer.Kept], counts[importer.Approximated], counts[importer.Ignored])

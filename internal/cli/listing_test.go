@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/hadoop/importer"
 )
 
 func TestALongListingIsWrittenAsAShortOneIs(t *testing.T) {
@@ -22,5 +25,13 @@ func TestALongListingIsWrittenAsAShortOneIs(t *testing.T) {
 		if table(&got, items, "N SIGN", func(m map[string]int) []any { return []any{m["n"], "<"} }); got.String() != want {
 			t.Errorf("the table of %d items differs", count)
 		}
+	}
+}
+
+func TestALongImportReportCountsEverySetting(t *testing.T) {
+	settings := slices.Repeat([]*importer.Setting{{Outcome: importer.Kept}}, 20*partLength)
+	var out strings.Builder
+	if reportSettings(&out, settings); !strings.HasSuffix(out.String(), "10000 kept, 0 approximated, 0 ignored\n") {
+		t.Errorf("the report ends %q", out.String()[out.Len()-60:])
 	}
 }
